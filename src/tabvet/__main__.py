@@ -1,0 +1,3 @@
+from tabvet.cli.main import main
+
+main()

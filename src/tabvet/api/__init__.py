@@ -1,0 +1,1 @@
+"""The public functions, one module for each job. They join the parts; `tabvet` exports them."""

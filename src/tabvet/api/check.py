@@ -1,0 +1,60 @@
+"""`tabvet.check`."""
+
+from collections.abc import Mapping
+from datetime import date, datetime
+
+from tabvet.checking.run import Settings, check_targets, report_of
+from tabvet.checking.targets import find_targets
+from tabvet.contract.loading import DEFAULT_NAME, Contract, ContractLike
+from tabvet.engines.studies import DEFAULT_EXAMPLES
+from tabvet.model.errors import UsageError
+from tabvet.model.results import Report
+from tabvet.model.values import instant
+
+
+def check(
+    data: object = None,
+    contract: ContractLike = DEFAULT_NAME,
+    *,
+    table: str | None = None,
+    at: datetime | date | str | None = None,
+    record: bool | None = None,
+    variables: Mapping[str, object] | None = None,
+    max_failures: int = DEFAULT_EXAMPLES,
+    csv: dict[str, object] | None = None,
+    digest: bool = False,
+) -> Report:
+    """Check data against a contract.
+
+    Args:
+        data: A path, glob, URL or frame, or a list of them. By default, each table's own source.
+        contract: A contract file, a folder that has `tabvet.yaml`, a dict or a `Contract`.
+        table: Which of the contract's tables to check against.
+        at: The time of the run, which `:today` follows. By default, now.
+        record: Whether to store the run in the contract's history.
+        variables: Values for the `:NAME`s in conditions.
+        max_failures: How many failures each check lists. Counts are always whole.
+        csv: Overrides for the contract's `csv` options, such as `{"encoding": "cp1252"}`.
+        digest: Whether to add each file's SHA-256 to the report.
+
+    Raises:
+        TabvetError: The contract is wrong, or `data` cannot be opened. Failed checks never raise.
+    """
+    targets = find_targets(Contract.load(contract), as_list(data), table, csv)
+    settings = Settings(clock(at), variables or {}, max_failures, digest)
+    return report_of(check_targets(targets, settings))
+
+
+def as_list(data: object) -> list[object]:
+    if isinstance(data, list | tuple):
+        if not data:
+            raise UsageError("the list of data is empty")
+        return list(data)
+    return [] if data is None else [data]
+
+
+def clock(at: datetime | date | str | None) -> datetime:
+    try:
+        return instant(at)
+    except ValueError:
+        raise UsageError(f"{at!r} is not a time. Write it like 2026-01-31T06:00Z.") from None

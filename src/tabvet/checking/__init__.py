@@ -1,0 +1,1 @@
+"""Plan, measure, judge: from a contract and data to a report."""

@@ -1,0 +1,165 @@
+"""Checking: each rule's study runs on the table's engine, and its verdict becomes a result."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec import structs
+
+from tabvet.checking.targets import Target
+from tabvet.engines.measures import ROWS, Study, ask
+from tabvet.engines.studies import DEFAULT_EXAMPLES, engine_for, run_studies
+from tabvet.model.errors import ContractError, MeasureError, SourceError
+from tabvet.model.files import file_digest
+from tabvet.model.results import CheckResult, Outcome, Report, TableReport
+from tabvet.model.values import instant
+from tabvet.rules import Rule, Scope, Verdict
+from tabvet.rules.scope import MissingColumnError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What holds for a whole run."""
+
+    at: datetime = field(default_factory=lambda: instant(None))
+    variables: Mapping[str, object] = field(default_factory=dict)
+    max_failures: int = DEFAULT_EXAMPLES
+    digest: bool = False
+
+
+class Checked(NamedTuple):
+    """One table's report, and what lies behind it. No scope means that it could not be read."""
+
+    target: Target
+    report: TableReport
+    scope: Scope | None = None
+    verdicts: Mapping[str, Verdict] = {}
+
+
+def check_targets(targets: Sequence[Target], settings: Settings) -> list[Checked]:
+    return [_check(target, targets, settings) for target in targets]
+
+
+def report_of(checked: Sequence[Checked]) -> Report:
+    digest = checked[0].target.contract.digest
+    return Report(contract_digest=digest, tables=tuple(each.report for each in checked))
+
+
+def scope_of(target: Target, run: Sequence[Target], settings: Settings) -> Scope:
+    """`run` has the other data being checked, which stands in for its tables' own sources."""
+
+    def other(name: str) -> Scope:
+        given = [each for each in (target, *run) if each.terms.name == name]
+        chosen = given[0] if given else Target(target.contract, target.contract.table(name))
+        return scope_of(chosen, run, settings)
+
+    return Scope(
+        table=target.table,
+        spellings=target.terms.spec.columns,
+        at=settings.at,
+        variables=settings.variables,
+        others=other,
+        examples=settings.max_failures,
+    )
+
+
+def _check(target: Target, run: Sequence[Target], settings: Settings) -> Checked:
+    terms = target.terms
+    try:
+        scope = scope_of(target, run, settings)
+    except (SourceError, ContractError) as error:
+        if target.data is not None:
+            raise
+        return _unreadable(target, str(terms.spec.location or ""), error)
+    engine = engine_for(scope.table, settings.max_failures)
+    studies = [_assessed(rule, scope, terms.origins[rule.id]) for rule in terms.rules]
+    try:
+        counted, *found = run_studies(engine, [_row_count(), *studies])
+    except (SourceError, MeasureError) as error:
+        return _unreadable(target, scope.table.label, error)
+    assert isinstance(counted, Verdict)
+    results = dict(zip(terms.rules, found, strict=True))
+    report = TableReport(
+        name=terms.name,
+        source=scope.table.label,
+        engine=engine.name,
+        rows=counted.observed,
+        checks=tuple(_result(rule, each, scope) for rule, each in results.items()),
+        notes=(*filter(None, [target.note]), *scope.table.notes),
+        digests={str(p): file_digest(p) for p in scope.table.paths} if settings.digest else None,
+        paths=scope.table.paths,
+    )
+    verdicts = {rule.id: each for rule, each in results.items() if isinstance(each, Verdict)}
+    return Checked(target, report, scope, verdicts)
+
+
+def _row_count() -> Study[Verdict | MeasureError]:
+    return Verdict(holds=True, observed=(yield from ask(ROWS))[()].value)
+
+
+def _assessed(rule: Rule, scope: Scope, origin: str) -> Study[Verdict | MeasureError]:
+    try:
+        return (yield from rule.assess(scope))
+    except MissingColumnError as error:
+        return Verdict(holds=None, tested=0, message=error.message)
+    except ContractError as error:
+        raise ContractError(f"{rule.id}: {error.message}", where=origin) from None
+    except MeasureError as error:
+        return error
+    except Exception as error:  # a fault in one rule, perhaps a user's, must not sink the others
+        return MeasureError(f"the rule raised {type(error).__name__}: {error}")
+
+
+def _result(rule: Rule, verdict: Verdict | MeasureError, scope: Scope) -> CheckResult:
+    secret = any(scope.spellings[n].sensitive for n in rule.subjects() if n in scope.spellings)
+    described = CheckResult(
+        id=rule.id,
+        rule=rule.rule,
+        columns=rule.subjects(),
+        outcome="error",
+        severity=rule.severity,
+        why=rule.why,
+        expected=rule.expectation(),
+    )
+    if isinstance(verdict, MeasureError):
+        return structs.replace(described, message=str(verdict))
+    failures = verdict.failures[: scope.examples]
+    if secret and rule.rule == "set":  # its list is made of the column's values
+        described = structs.replace(described, expected="one of the listed values")
+        failures = tuple(structs.replace(f, reason="is not a listed value") for f in failures)
+    return structs.replace(
+        described,
+        outcome=_outcome(rule, verdict),
+        observed=verdict.observed,
+        rows_tested=verdict.tested,
+        failure_count=verdict.failed,
+        first_failure_row=next((f.row for f in verdict.failures if f.row), None),
+        truncated=bool(verdict.failures) and verdict.failed > len(failures),
+        failures=failures,
+        message=verdict.message,
+        advice=verdict.advice,
+    )
+
+
+def _outcome(rule: Rule, verdict: Verdict) -> Outcome:
+    if verdict.holds is None:
+        return "skip"
+    if verdict.holds:
+        return "warn" if verdict.warns else "pass"
+    return "warn" if rule.severity == "warning" else "fail"
+
+
+def _unreadable(target: Target, source: str, error: Exception) -> Checked:
+    """A table that could not be read to its end has one check in error, and no verdicts."""
+    check = CheckResult(
+        id="structure",
+        rule="structure",
+        outcome="error",
+        expected="the source can be read to its end",
+        message=str(error),
+    )
+    name = target.terms.name
+    return Checked(
+        target, TableReport(name=name, source=source, engine="none", rows=None, checks=(check,))
+    )

@@ -1,0 +1,127 @@
+"""Deciding which data is checked against which table of the contract."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from tabvet.contract.loading import Contract, TableContract
+from tabvet.model.errors import ContractError, TabvetError, UsageError
+from tabvet.model.names import match_names
+from tabvet.sources.opening import FORMATS, open_table
+from tabvet.sources.options import CsvOptions, expand_variables
+from tabvet.sources.resources import find_files
+from tabvet.sources.table import Table
+
+
+@dataclass
+class Target:
+    """A table of the contract and the data to hold against it. No `data` means its own source."""
+
+    contract: Contract
+    terms: TableContract
+    data: object = None
+    csv: dict[str, object] | None = None  # overrides the contract's options
+    note: str | None = None
+
+    @cached_property
+    def table(self) -> Table:
+        options = with_overrides(self.terms.spec.csv, self.csv)
+        if self.data is not None:
+            return open_table(self.data, options)
+        if (source := self.terms.spec.location) is None:
+            raise ContractError(
+                f"table {self.terms.name!r} has no source. Give it one, or name the data to check.",
+                where=self.terms.origins["schema"],
+            )
+        return open_table(source, options, self.contract.workspace)
+
+    @property
+    def is_own_source(self) -> bool:
+        """Whether the data is the whole of the table's own source."""
+        return self.data is None or _source_path(self.contract, self.terms) == _path_of(self.data)
+
+
+def with_overrides(options: CsvOptions, overrides: dict[str, object] | None) -> CsvOptions:
+    given = {key: value for key, value in (overrides or {}).items() if value is not None}
+    try:
+        return msgspec.convert(msgspec.to_builtins(options) | given, CsvOptions)
+    except msgspec.ValidationError as error:
+        raise UsageError(str(error)) from None
+
+
+def find_targets(
+    contract: Contract,
+    data: Sequence[object],
+    table: str | None = None,
+    csv: dict[str, object] | None = None,
+) -> list[Target]:
+    if not contract.tables:
+        raise ContractError(
+            "there are no tables to check. Add one with: tabvet infer DATA --put",
+            where=contract.origin.label,
+        )
+    if table is not None:
+        return [Target(contract, contract.table(table), each, csv) for each in data or [None]]
+    if not data:
+        return [Target(contract, terms, None, csv) for terms in contract.tables.values()]
+    return [_target_for(contract, each, csv) for each in data]
+
+
+def tables_with_source(contract: Contract, data: object) -> list[TableContract]:
+    """The tables whose source is this data or, failing that, includes it."""
+    if not isinstance(data, str | os.PathLike):
+        return []
+    tables, path = contract.tables.values(), _path_of(data)
+    same = [
+        terms
+        for terms in tables
+        if str(terms.spec.location) == str(data) or _source_path(contract, terms) == path
+    ]
+    return same or [terms for terms in tables if path in _source_files(contract, terms)]
+
+
+def _target_for(contract: Contract, data: object, csv: dict[str, object] | None) -> Target:
+    candidates = tables_with_source(contract, data) or list(contract.tables.values())
+    if len(candidates) == 1:
+        return Target(contract, candidates[0], data, csv)
+    header = open_table(data, with_overrides(CsvOptions(), csv))
+    fits = {terms.name: _fit(terms, header) for terms in candidates}
+    best = [name for name, fit in fits.items() if fit and fit == max(fits.values())]
+    if len(best) != 1:
+        raise UsageError(
+            f"cannot tell which table this is. Choose with --table: {', '.join(best or fits)}",
+            where=header.label,
+        )
+    note = f"checked against table {best[0]!r}, whose columns match"
+    return Target(contract, contract.tables[best[0]], data, csv, note)
+
+
+def _fit(terms: TableContract, table: Table) -> int:
+    """How many listed columns the data has, or 0 if it lacks a required one."""
+    matched = match_names(terms.spec.columns, table.schema)
+    complete = all(name in matched or spec.optional for name, spec in terms.spec.columns.items())
+    return len(matched) if complete else 0
+
+
+def _path_of(data: object) -> Path | None:
+    return Path(data).resolve() if isinstance(data, str | os.PathLike) else None
+
+
+def _source_path(contract: Contract, terms: TableContract) -> Path | bool:
+    source = terms.spec.location
+    return source is not None and (contract.workspace / source.url).resolve()
+
+
+def _source_files(contract: Contract, terms: TableContract) -> list[Path]:
+    source = terms.spec.location
+    if source is None or "://" in source.url:
+        return []
+    try:
+        files = find_files(expand_variables(source.url), contract.workspace, str(source), FORMATS)
+    except TabvetError:
+        return []
+    return [file.path.resolve() for file in files if file.path]

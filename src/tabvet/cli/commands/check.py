@@ -1,0 +1,75 @@
+from pathlib import Path
+
+import click
+
+from tabvet.cli import shared
+
+
+@click.command("check")
+@click.argument("data", nargs=-1)
+@shared.contract_option
+@shared.table_option
+@shared.output_options
+@shared.at_option
+@click.option(
+    "--var", "variables", multiple=True, metavar="NAME=VALUE", help="Bind :NAME in conditions."
+)
+@click.option(
+    "--max-failures",
+    type=click.IntRange(0),
+    default=10,
+    show_default=True,
+    help="Failures to list for each check.",
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["warn", "skip"]),
+    multiple=True,
+    help="Exit 1 on these outcomes too.",
+)
+@click.option("--digest", is_flag=True, help="Add each file's SHA-256 to the report.")
+@shared.csv_options
+def command(
+    data: tuple[str, ...],
+    contract: str,
+    table: str | None,
+    as_json: bool,
+    format: str | None,
+    outputs: tuple[Path, ...],
+    at: str | None,
+    variables: tuple[str, ...],
+    max_failures: int,
+    fail_on: tuple[str, ...],
+    digest: bool,
+    csv: dict[str, object],
+) -> None:
+    """Check data against its contract.
+
+    With no DATA, every table is checked against its own source. Exits 0 if all passed, 1 if a
+    check failed, and 2 if something could not be checked.
+
+    \b
+    Examples:
+      tabvet check
+      tabvet check new_orders.csv --table orders
+      tabvet check --json --var region=EU --fail-on warn
+    """
+    import tabvet
+    from tabvet.render.wording import advice
+
+    terms = tabvet.Contract.load(contract)
+    with shared.progress_bar():
+        report = tabvet.check(
+            data or None,
+            terms,
+            table=table,
+            at=at,
+            variables=shared.key_values(variables, "--var"),
+            max_failures=max_failures,
+            csv=csv,
+            digest=digest,
+        )
+    inputs = [*(path for each in report.tables for path in each.paths), *filter(None, [terms.path])]
+    shared.emit(report, as_json, format, outputs, inputs)
+    shared.advise(*advice(report))
+    raise SystemExit(report.exit_code(fail_on))

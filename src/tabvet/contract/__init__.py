@@ -1,0 +1,1 @@
+"""The contract: its model, and loading and editing `tabvet.yaml`."""

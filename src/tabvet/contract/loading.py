@@ -1,0 +1,161 @@
+"""Loading a contract, and refusing whatever in it is unknown or contradictory."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tabvet.contract.document import Address, Origin, read_yaml
+from tabvet.contract.model import ColumnSpec, ContractSpec, TableSpec
+from tabvet.contract.options import as_written, read_options, written_options
+from tabvet.model.errors import ContractError, did_you_mean
+from tabvet.rules import Rule, find_rule
+from tabvet.rules.schema import Schema
+from tabvet.rules.structure import WellFormed
+
+DEFAULT_NAME = "tabvet.yaml"
+IMPLICIT_RULES = ("structure", "schema", "type")
+
+
+@dataclass(frozen=True)
+class TableContract:
+    """One table's part of a contract, with implicit and shorthand rules written out."""
+
+    name: str
+    spec: TableSpec
+    rules: tuple[Rule, ...]
+    origins: Mapping[str, str]  # where each check is written, by its id
+
+
+class Contract:
+    """What tables should be. Build one from a dict shaped like `tabvet.yaml`, or `load` a file."""
+
+    def __init__(
+        self, document: Mapping[str, Any], *, path: Path | None = None, origin: Origin | None = None
+    ) -> None:
+        self.document, self.path = document, path
+        self.origin = origin or Origin("contract")
+        written = as_written(document)
+        tables = _mapping_in(written, "tables", self.origin, ())
+        self.spec = read_options(ContractSpec, written, self.origin)
+        self.tables = {name: _table(name, table, self.origin) for name, table in tables.items()}
+
+    @classmethod
+    def load(cls, contract: "ContractLike" = DEFAULT_NAME) -> "Contract":
+        """From a file, a folder that has `tabvet.yaml`, a dict, or a `Contract`."""
+        if isinstance(contract, Contract):
+            return contract
+        if isinstance(contract, Mapping):
+            return cls(contract)
+        path = contract_path(contract)
+        document, origin = read_yaml(read_contract_text(path), str(path))
+        return cls({} if document is None else document, path=path, origin=origin)
+
+    @property
+    def workspace(self) -> Path:
+        """Where relative sources start and state is kept."""
+        return self.path.parent if self.path else Path()
+
+    @property
+    def digest(self) -> str:
+        """SHA-256 of what the contract means: layout, comments and key order do not count."""
+        tables = {
+            name: written_options(table.spec) | {"rules": list(map(written_options, table.rules))}
+            for name, table in self.tables.items()
+        }
+        meaning = as_written(written_options(self.spec) | {"tables": tables})
+        return hashlib.sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
+
+    def table(self, name: str) -> TableContract:
+        if name not in self.tables:
+            hint = (
+                did_you_mean(name, self.tables) or f" It has: {', '.join(self.tables) or 'none'}."
+            )
+            raise ContractError(f"there is no table {name!r}.{hint}", where=self.origin.label)
+        return self.tables[name]
+
+    def to_dict(self) -> dict[str, Any]:
+        plain: dict[str, Any] = msgspec.to_builtins(self.document)
+        return plain
+
+
+ContractLike = Contract | Mapping[str, Any] | str | os.PathLike[str]
+
+
+def contract_path(given: str | os.PathLike[str]) -> Path:
+    path = Path(given)
+    return path / DEFAULT_NAME if path.is_dir() else path
+
+
+def read_contract_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        message = "there is no such contract. Make one with: tabvet infer DATA --put"
+    except OSError as error:
+        message = f"cannot read it: {error.strerror}"
+    except UnicodeDecodeError:
+        message = "a contract must be saved as UTF-8"
+    raise ContractError(message, where=str(path))
+
+
+def _mapping_in(written: Any, key: str, origin: Origin, address: Address) -> dict[str, Any]:
+    """Take out a mapping of named parts, so that an error in one can name its line."""
+    found = written.pop(key, None) if isinstance(written, dict) else None
+    if not isinstance(found, dict | None):
+        raise ContractError(f"{key!r} must be a mapping of names", where=origin.of((*address, key)))
+    return found or {}
+
+
+def _table(name: str, written: Any, origin: Origin) -> TableContract:
+    address = ("tables", name)
+    columns = {
+        column: read_options(ColumnSpec, options, origin, (*address, "columns", column))
+        for column, options in _mapping_in(written, "columns", origin, address).items()
+    }
+    spec = msgspec.structs.replace(
+        read_options(TableSpec, written, origin, address), columns=columns
+    )
+    optional = tuple(column for column, options in columns.items() if options.optional)
+    rules: list[Rule] = [
+        WellFormed(),
+        Schema(optional=optional, extra_columns=spec.extra_columns, column_order=spec.column_order),
+    ]
+    origins = {rule.id: origin.of(address) for rule in rules}
+    for at, options in _written_rules(spec, address):
+        rule = _rule(options, origin, at)
+        if rule.id in origins:
+            raise ContractError(
+                f"two checks have the id {rule.id!r}; the other is at {origins[rule.id]}. "
+                "Give one of them a 'name'.",
+                where=origin.of(at),
+            )
+        rules.append(rule)
+        origins[rule.id] = origin.of(at)
+    return TableContract(name, spec, tuple(rules), origins)
+
+
+def _written_rules(spec: TableSpec, address: Address) -> Iterator[tuple[Address, dict[str, Any]]]:
+    for name, column in spec.columns.items():
+        yield from (((*address, "columns", name), rule) for rule in column.shorthand(name))
+    if key := [name for name, column in spec.columns.items() if column.primary_key]:
+        yield (*address, "columns", key[0]), {"rule": "primary_key", "columns": key}
+    yield from (((*address, "rules", at), rule) for at, rule in enumerate(spec.rules))
+
+
+def _rule(written: dict[str, Any], origin: Origin, address: Address) -> Rule:
+    options = dict(written)
+    name = options.pop("rule", None)
+    try:
+        if not isinstance(name, str):
+            raise ContractError("each rule needs its name, as in {rule: unique, column: id}")
+        if name in IMPLICIT_RULES and address[2] == "rules":
+            raise ContractError(f"{name!r} is implicit, and is not written under 'rules'")
+        kind = find_rule(name)
+    except ContractError as error:
+        raise ContractError(error.message, where=origin.of((*address, "rule"))) from None
+    return read_options(kind, options, origin, address)

@@ -1,0 +1,75 @@
+"""What a contract says. The fields of these classes are the keys of `tabvet.yaml`."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from tabvet.model.results import Severity
+from tabvet.model.types import Options, Scalar, Spelling
+from tabvet.rules.base import Count
+from tabvet.sources.options import CsvOptions, Source
+
+CONTRACT_VERSION = 1
+
+
+class ColumnSpec(Spelling, kw_only=True):
+    """A column: its type and spelling, and shorthand for rules about it."""
+
+    optional: bool = False
+    description: str | None = None
+    not_null: bool = False
+    unique: bool = False
+    primary_key: bool = False
+    min: Scalar | None = None
+    max: Scalar | None = None
+    min_length: Count | None = None
+    max_length: Count | None = None
+    set: tuple[Scalar, ...] | None = None
+    regex: str | None = None
+    kind: Literal["email", "url", "uuid", "ipv4", "ipv6", "json"] | None = None
+    increasing: bool = False
+    severity: Severity = "error"
+    tolerance: int | str = 0
+    why: str | None = None
+
+    def shorthand(self, name: str) -> Iterator[dict[str, Any]]:
+        """The rules that the options stand for, as they would be written out."""
+        lengths = {"min": self.min_length, "max": self.max_length}
+        written: list[tuple[object, dict[str, Any]]] = [
+            (self.type, {"rule": "type", "type": self.type, "format": self.format}),
+            (self.not_null, {"rule": "not_null"}),
+            (self.unique, {"rule": "unique"}),
+            (
+                self.min is not None or self.max is not None,
+                {"rule": "range", "min": self.min, "max": self.max},
+            ),
+            (any(n is not None for n in lengths.values()), {"rule": "length", **lengths}),
+            (self.set is not None, {"rule": "set", "values": self.set}),
+            (self.regex is not None, {"rule": "regex", "pattern": self.regex}),
+            (self.kind, {"rule": "kind", "of": self.kind}),
+            (self.increasing, {"rule": "increasing"}),
+        ]
+        shared = {"severity": self.severity, "tolerance": self.tolerance, "why": self.why}
+        return ({"column": name, **rule, **shared} for wanted, rule in written if wanted)
+
+
+class TableSpec(Options, kw_only=True):
+    """A table: where it is, its columns, and further rules."""
+
+    source: str | Source | None = None
+    description: str | None = None
+    csv: CsvOptions = CsvOptions()
+    extra_columns: Literal["warn", "fail", "ignore"] = "warn"
+    column_order: bool = False
+    columns: dict[str, ColumnSpec] = {}
+    rules: list[dict[str, Any]] = []
+
+    @property
+    def location(self) -> Source | None:
+        return Source(url=self.source) if isinstance(self.source, str) else self.source
+
+
+class ContractSpec(Options, kw_only=True):
+    """What one or more tables should be."""
+
+    version: Literal[1] = 1
+    tables: dict[str, TableSpec] = {}

@@ -1,0 +1,1 @@
+"""Engines answer measures about a table, where the table lives."""

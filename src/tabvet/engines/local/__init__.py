@@ -1,0 +1,1 @@
+"""The local engine: files and frames, streamed through Polars."""

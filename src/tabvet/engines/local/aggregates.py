@@ -1,0 +1,149 @@
+"""Aggregates. Most fold batch by batch; quantiles and distinct counts need whole columns."""
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import polars as pl
+
+from tabvet import analytics
+from tabvet.engines.measures import Aggregate, Groups, Statistic
+from tabvet.expr import build
+from tabvet.expr.to_polars import to_polars
+from tabvet.expr.tree import Expr
+from tabvet.model.types import INT
+
+_PARTIAL_ROWS = 500_000
+
+
+def folds(measure: Aggregate) -> bool:
+    return measure.of not in ("quantile", "distinct")
+
+
+def operand(measure: Aggregate) -> Expr:
+    """Without groups the filter moves into the value, so that all aggregates share one query."""
+    return measure.value if measure.by else build.if_(measure.where, measure.value)
+
+
+def grouping(measure: Aggregate) -> tuple[tuple[Expr, ...], Expr]:
+    return measure.by, measure.where if measure.by else build.TRUE
+
+
+class Aggregator:
+    """Aggregates with one grouping. Unless all fold, `add` must get the whole table at once."""
+
+    def __init__(self, measures: Sequence[Aggregate], computed: Mapping[Expr, str]) -> None:
+        self.measures = measures
+        by, where = grouping(measures[0])
+        self._where = to_polars(where, computed)
+        self._keys = [f"by{at}" for at in range(len(by))]
+        values = {
+            value: f"value{at}" for at, value in enumerate(dict.fromkeys(map(operand, measures)))
+        }
+        named = (*zip(by, self._keys, strict=True), *values.items())
+        self._inputs = {name: to_polars(value, computed) for value, name in named}
+        self._parts: dict[str, pl.Expr] = {}
+        self._merges: dict[str, pl.Expr] = {}
+        for at, measure in enumerate(measures):
+            for name, (part, merge) in _parts(
+                measure, pl.col(values[operand(measure)]), at
+            ).items():
+                self._parts[f"{name}{at}"], self._merges[f"{name}{at}"] = part, merge
+        self._partials: list[pl.DataFrame] = []
+
+    def plan(self, frame: pl.LazyFrame) -> pl.LazyFrame:
+        prefixed = {f"__tabvet_{name}": value for name, value in self._inputs.items()}
+        inputs = frame.filter(self._where).with_columns(**prefixed)
+        return self._reduce(
+            inputs.select(**dict(zip(self._inputs, prefixed, strict=True))), self._parts
+        )
+
+    def add(self, partial: pl.DataFrame) -> None:
+        """Take the result of `plan` on some rows."""
+        self._partials.append(partial)
+        if sum(each.height for each in self._partials[1:]) > max(
+            _PARTIAL_ROWS, self._partials[0].height
+        ):
+            self._partials = [self._merged()]
+
+    def answers(self) -> dict[Aggregate, Groups]:
+        merged = self._merged()
+        groups = merged.select(self._keys).rows() if self._keys else [()]
+        answers = {}
+        for at, measure in enumerate(self.measures):
+            names = [f"{name}{at}" for name in _parts(measure, pl.col("value"), at)]
+            parts = zip(*(merged[name] for name in names), strict=True)
+            answers[measure] = {g: _finish(measure, *p) for g, p in zip(groups, parts, strict=True)}
+        return answers
+
+    def _merged(self) -> pl.DataFrame:
+        if len(self._partials) == 1:
+            return self._partials[0]
+        return self._reduce(pl.concat(self._partials).lazy(), self._merges).collect(
+            engine="in-memory"
+        )
+
+    def _reduce(self, frame: pl.LazyFrame, parts: Mapping[str, pl.Expr]) -> pl.LazyFrame:
+        return frame.group_by(self._keys).agg(**parts) if self._keys else frame.select(**parts)
+
+
+def aggregate_whole(
+    frame: pl.LazyFrame, measures: Sequence[Aggregate], computed: Mapping[Expr, str]
+) -> dict[Aggregate, Groups]:
+    aggregator = Aggregator(measures, computed)
+    aggregator.add(analytics.collect(aggregator.plan(frame)))
+    return aggregator.answers()
+
+
+def _parts(measure: Aggregate, value: pl.Expr, at: int) -> dict[str, tuple[pl.Expr, pl.Expr]]:
+    """What to compute on a batch, each with how to merge it across batches."""
+    count, total, mean = pl.col(f"count{at}"), pl.col(f"total{at}"), pl.col(f"mean{at}")
+    parts = {"count": (value.count().cast(pl.Int64), count.sum())}
+    if measure.of in ("sum", "mean"):
+        wide = value.cast(pl.Int128) if measure.value.type == INT else value
+        parts["total"] = (wide.sum(), total.sum())
+    elif measure.of == "min":
+        parts["total"] = (value.min(), total.min())
+    elif measure.of == "max":
+        parts["total"] = (value.max(), total.max())
+    elif measure.of == "std":
+        real, overall = value.cast(pl.Float64), (mean * count).sum() / count.sum()
+        parts["mean"] = (real.mean(), pl.when(count.sum() > 0).then(overall))
+        squares = total.sum() + (count * (mean - overall) ** 2).sum()
+        parts["total"] = (real.var(ddof=0) * real.count(), squares)
+    elif measure.of == "distinct":
+        parts["total"] = (value.drop_nulls().n_unique(), total)
+    elif measure.of == "quantile":
+        share = Fraction(str(measure.fraction))
+        last = (value.count().cast(pl.Int64) - 1).clip(0)
+        below = (last.cast(pl.Int128) * share.numerator // share.denominator).cast(pl.Int64)
+        ordered = value.sort(nulls_last=True)
+        parts["below"] = (ordered.get(below, null_on_oob=True), total)
+        parts["above"] = (ordered.get((below + 1).clip(0, last), null_on_oob=True), total)
+    return parts
+
+
+def _finish(measure: Aggregate, count: int, *parts: Any) -> Statistic:
+    if measure.of in ("count", "distinct"):
+        return Statistic(parts[0] if parts else count, count)
+    if count <= (measure.of == "std"):
+        return Statistic(None, count)
+    if measure.of == "std":
+        return Statistic(math.sqrt(parts[1] / (count - 1)), count)
+    exact = measure.value.type.is_exact
+    if measure.of == "mean":
+        return Statistic(Fraction(parts[0]) / count if exact else parts[0] / count, count)
+    if measure.of == "quantile":
+        return Statistic(interpolated(parts[0], parts[1], measure.fraction, count), count)
+    return Statistic(parts[0], count)
+
+
+def interpolated(below: Any, above: Any, fraction: float | None, count: int) -> Any:
+    """The quantile of `count` values, from the two that surround it."""
+    weight = Fraction(str(fraction)) * (count - 1) % 1
+    if not weight or below == above:
+        return below
+    if isinstance(below, float):
+        return below * float(1 - weight) + above * float(weight)
+    return Fraction(below) * (1 - weight) + Fraction(above) * weight

@@ -1,0 +1,106 @@
+"""One pass over a table that is costly to read: each batch is decoded once, for all measures."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import polars as pl
+
+from tabvet.analytics.spill import Spool
+from tabvet.engines.local import aggregates
+from tabvet.engines.local.tallies import FlawTally, Tally
+from tabvet.engines.measures import ROWS, Aggregate, Failing, Statistic, Structure
+from tabvet.expr import build
+from tabvet.expr.to_polars import to_polars
+from tabvet.expr.tree import Call, Expr, Field
+from tabvet.sources.table import Table, with_location
+
+
+class OnePass:
+    """Judges rows, folds aggregates, and spools the values in `keep` under the names in `kept`."""
+
+    def __init__(
+        self,
+        failing: Sequence[Failing],
+        folding: Sequence[Sequence[Aggregate]],
+        keep: Sequence[Expr],
+        examples: int,
+    ) -> None:
+        folded = [
+            value
+            for group in folding
+            for measure in group
+            for value in (aggregates.operand(measure), *measure.by, aggregates.grouping(measure)[1])
+        ]
+        needed = [*(measure.holds for measure in failing), *folded, *keep]
+        shown = [field for measure in failing for field in measure.show]
+        self._columns = list(
+            dict.fromkeys(field.name for field in build.fields_of(*needed, *shown))
+        )
+
+        computed: dict[Expr, str] = {}
+        self._stages = [_stage(_decoded(needed), computed), _stage(needed, computed)]
+        self.kept = {value: computed[value] for value in keep if value in computed}
+        self._spooled = list(
+            dict.fromkeys(
+                value.name if isinstance(value, Field) else computed[value] for value in keep
+            )
+        )
+        self._tallies = {
+            measure: (_name(measure.holds, computed), Tally(measure, examples))
+            for measure in failing
+        }
+        self._aggregators = [aggregates.Aggregator(group, computed) for group in folding]
+        self._flaws = FlawTally(examples)
+        self.rows = 0
+
+    def run(self, table: Table, spool: Spool) -> dict[Any, Any]:
+        for batch in table.batches(self._columns):
+            self._flaws.add(batch)
+            self.rows += batch.rows.height
+            plan = batch.rows.lazy()
+            for stage in self._stages:
+                plan = plan.with_columns(stage)
+            rows = _evaluate(plan)
+            for name, tally in self._tallies.values():
+                tally.add_verdicts(rows, rows[name])
+            for aggregator in self._aggregators:
+                aggregator.add(_evaluate(aggregator.plan(rows.lazy())))
+            if self._spooled:
+                spool.append(with_location(rows, self._spooled))
+        answers: dict[Any, Any] = {
+            ROWS: {(): Statistic(self.rows, self.rows)},
+            Structure(): self._flaws.answer(),
+        }
+        for measure, (_, tally) in self._tallies.items():
+            answers[measure] = tally.answer(self.rows - tally.untested)
+        for aggregator in self._aggregators:
+            answers |= aggregator.answers()
+        return answers
+
+
+def _evaluate(plan: pl.LazyFrame) -> pl.DataFrame:
+    # A batch is small and its plan is settled, so planning it again would cost more than it saves.
+    return plan.collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())
+
+
+def _name(value: Expr, computed: dict[Expr, str]) -> str:
+    return value.name if isinstance(value, Field) else computed[value]
+
+
+def _stage(values: Iterable[Expr], computed: dict[Expr, str]) -> list[pl.Expr]:
+    """Columns for those values that have none yet. Their names are added to `computed`."""
+    new = [v for v in dict.fromkeys(values) if v not in computed and not isinstance(v, Field)]
+    columns = {value: to_polars(value, computed) for value in new}
+    computed |= {value: f"__tabvet_{len(computed) + at}" for at, value in enumerate(new)}
+    return [column.alias(computed[value]) for value, column in columns.items()]
+
+
+def _decoded(values: Iterable[Expr]) -> list[Expr]:
+    """The parses of text within these values: the costly steps, and the most shared."""
+    parses = dict.fromkeys(
+        node
+        for value in values
+        for node in value.walk()
+        if isinstance(node, Call) and node.op.startswith("parse_")
+    )
+    return list(parses)

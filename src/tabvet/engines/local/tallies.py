@@ -1,0 +1,71 @@
+"""Counts and first examples, gathered a batch at a time."""
+
+from typing import Any
+
+import polars as pl
+
+from tabvet.engines.measures import Example, Failures, Flaws, RowMeasure
+from tabvet.model.values import spell
+from tabvet.sources.table import FILE, LINE, ROW, Batch, Flaw, with_location
+
+OTHER_ROW = "__tabvet_other_row"
+
+
+class Tally:
+    """The failing rows of one measure."""
+
+    def __init__(self, measure: RowMeasure, limit: int) -> None:
+        self.shown = [field.name for field in measure.show]
+        self.limit = max(limit, 1)  # the first failure's row is always reported
+        self.failed = 0
+        self.untested = 0
+        self._first: list[dict[str, Any]] = []
+
+    def add_verdicts(self, rows: pl.DataFrame, holds: pl.Series) -> None:
+        """Judged rows, which must come in row order."""
+        self.untested += holds.null_count()
+        if holds.all():
+            return
+        failing = (~holds).arg_true()
+        self.failed += len(failing)
+        if room := self.limit - len(self._first):
+            self._first += with_location(rows, self.shown)[failing.head(room)].to_dicts()
+
+    def add_failing(self, rows: pl.DataFrame) -> None:
+        """Rows that all fail, in any order."""
+        self.failed += rows.height
+        if len(self._first) == self.limit:
+            rows = rows.filter(pl.col(ROW) < self._first[-1][ROW])
+        earliest = with_location(rows, [*self.shown, OTHER_ROW])[rows[ROW].arg_sort()[: self.limit]]
+        merged = sorted(self._first + earliest.to_dicts(), key=lambda row: row[ROW])
+        self._first = merged[: self.limit]
+
+    def answer(self, tested: int) -> Failures:
+        return Failures(tested, self.failed, tuple(map(self._example, self._first)))
+
+    def _example(self, row: dict[str, Any]) -> Example:
+        return Example(
+            values={name: None if row[name] is None else spell(row[name]) for name in self.shown},
+            row=row[ROW],
+            line=row.get(LINE),
+            file=row.get(FILE),
+            other_row=row.get(OTHER_ROW),
+        )
+
+
+class FlawTally:
+    def __init__(self, limit: int) -> None:
+        self.limit = max(limit, 1)
+        self.records = 0
+        self.counts = {True: 0, False: 0}
+        self._first: list[Flaw] = []
+
+    def add(self, batch: Batch) -> None:
+        self.records += batch.records
+        for flaw in batch.flaws:
+            self.counts[flaw.fatal] += 1
+            if self.counts[flaw.fatal] <= self.limit:
+                self._first.append(flaw)
+
+    def answer(self) -> Flaws:
+        return Flaws(self.records, self.counts[True], self.counts[False], tuple(self._first))

@@ -1,0 +1,142 @@
+"""Measures: the questions that an engine answers about a table, and the shapes of the answers.
+
+Measures are frozen values, so equal ones merge. Every answer is exact.
+"""
+
+from collections.abc import Generator, Sequence
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, dataclass_transform, overload
+
+from msgspec import Struct
+
+from tabvet.expr.build import TRUE
+from tabvet.expr.tree import Expr, Field
+from tabvet.sources.table import Flaw, Table
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+
+@dataclass_transform(frozen_default=True)
+class Measure(Struct, Generic[A], frozen=True, cache_hash=True):
+    """A question whose answer is an `A`."""
+
+
+class Example(Struct, frozen=True, kw_only=True):
+    """A failing row: where it is, and its shown cells as written."""
+
+    values: dict[str, str | None]
+    row: int | None = None
+    line: int | None = None
+    file: str | None = None
+    key: dict[str, str | None] | None = None  # in place of a row number, in a database
+    other_row: int | None = None  # the row that it repeats or falls below
+
+
+class Failures(NamedTuple):
+    """How many rows were judged, how many failed, and the first of those in row order."""
+
+    tested: int
+    failed: int
+    examples: tuple[Example, ...] = ()
+
+
+class RowMeasure(Measure[Failures], kw_only=True):
+    """A measure that finds failing rows. Its examples carry the cells of `show`."""
+
+    show: tuple[Field, ...] = ()
+
+
+class Failing(RowMeasure):
+    """Rows where `holds` is false. Rows where it is unknown are not tested."""
+
+    holds: Expr
+
+
+class Repeats(RowMeasure):
+    """Among the rows `where` is true, those whose key came before. Null parts are equal."""
+
+    keys: tuple[Expr, ...]
+    where: Expr = TRUE
+
+
+class Unmatched(RowMeasure):
+    """Among the rows `where` is true, those whose key is not in another table."""
+
+    keys: tuple[Expr, ...]
+    other: Table
+    other_keys: tuple[Expr, ...]
+    where: Expr = TRUE
+
+
+class Descents(RowMeasure):
+    """Among the rows `where` is true, those below the one before in their group.
+
+    Rows come in the table's own order, or by `order_by` (missing last) and then by the value.
+    """
+
+    value: Expr
+    strict: bool = False
+    order_by: tuple[Expr, ...] = ()
+    by: tuple[Expr, ...] = ()
+    where: Expr = TRUE
+
+
+class Statistic(NamedTuple):
+    """A statistic, and how many present values it rests on. With too few, `value` is None.
+
+    Those of ints and decimals are exact: an int, a Decimal or a Fraction. `std` is the sample's.
+    """
+
+    value: Any
+    rows: int
+
+
+Groups = dict[tuple[Any, ...], Statistic]
+Function = Literal["count", "distinct", "sum", "mean", "std", "min", "max", "quantile"]
+
+
+class Aggregate(Measure[Groups]):
+    """A statistic of the present values, among the rows `where` is true, for each group.
+
+    With no `by` there is always the one group `()`. A quantile interpolates linearly.
+    """
+
+    of: Function
+    value: Expr = TRUE
+    where: Expr = TRUE
+    by: tuple[Expr, ...] = ()
+    fraction: float | None = None
+
+
+ROWS = Aggregate("count")
+
+
+class Flaws(NamedTuple):
+    """How many records were read, the flaws among them, and the first of each kind."""
+
+    records: int
+    fatal: int = 0
+    harmless: int = 0
+    examples: tuple[Flaw, ...] = ()
+
+
+class Structure(Measure[Flaws]):
+    """What is malformed in the source's files."""
+
+
+# A study asks for measures, in as many rounds as it needs, and returns what it makes of them.
+Study = Generator[Sequence[Measure[Any]], Sequence[Any], A]
+
+
+@overload
+def ask(first: Measure[A], /) -> Study[A]: ...
+@overload
+def ask(first: Measure[A], second: Measure[B], /) -> Study[tuple[A, B]]: ...
+def ask(*measures: Measure[Any]) -> Study[Any]:
+    """Within a study: `answer = yield from ask(measure)`."""
+    answers = yield measures
+    return answers[0] if len(measures) == 1 else tuple(answers)
+
+
+def ask_all(measures: Sequence[Measure[A]]) -> Study[Sequence[A]]:
+    return (yield measures)

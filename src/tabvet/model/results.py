@@ -1,0 +1,143 @@
+"""The report: plain data that every format renders."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct, structs
+
+from tabvet.model.values import plain
+
+Outcome = Literal["pass", "warn", "fail", "skip", "error"]
+Severity = Literal["error", "warning"]
+
+REPORT_VERSION = 1
+_WORST_FIRST: tuple[Outcome, ...] = ("error", "fail", "warn", "pass")
+
+
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    seen = set(outcomes)
+    return next((outcome for outcome in _WORST_FIRST if outcome in seen), "skip")
+
+
+def _as_dict(result: Struct, optional: tuple[str, ...]) -> dict[str, Any]:
+    """The fields in order, less the optional ones that are not set."""
+    fields = structs.asdict(result)
+    return {k: v for k, v in fields.items() if k not in optional or v not in (None, (), {})}
+
+
+class Failure(Struct, frozen=True, kw_only=True):
+    """One failing row, record or group. `value` is as written, and None if sensitive."""
+
+    row: int | None = None
+    line: int | None = None
+    column: str | None = None
+    value: str | None = None
+    reason: str
+    first_row: int | None = None
+    file: str | None = None
+    key: dict[str, str | None] | None = None
+    values: dict[str, str | None] | None = None
+    group: dict[str, str | None] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return _as_dict(self, optional=("first_row", "file", "key", "values", "group"))
+
+
+class CheckResult(Struct, frozen=True, kw_only=True):
+    """The verdict of one rule. `message` says why it skipped or erred; `advice`, what to do."""
+
+    id: str
+    rule: str
+    columns: tuple[str, ...] = ()
+    outcome: Outcome
+    severity: Severity = "error"
+    why: str | None = None
+    expected: str
+    observed: Any = None
+    rows_tested: int | None = None
+    failure_count: int = 0
+    first_failure_row: int | None = None
+    truncated: bool = False
+    failures: tuple[Failure, ...] = ()
+    message: str | None = None
+    advice: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return _as_dict(self, optional=("message", "advice")) | {
+            "columns": list(self.columns),
+            "observed": plain(self.observed),
+            "failures": [failure.to_dict() for failure in self.failures],
+        }
+
+
+class TableReport(Struct, frozen=True, kw_only=True):
+    """One table's checks. `notes` says what was assumed or skipped in reading it."""
+
+    name: str
+    source: str
+    engine: str
+    rows: int | None
+    checks: tuple[CheckResult, ...]
+    notes: tuple[str, ...] = ()
+    digests: dict[str, str] | None = None
+    paths: tuple[Path, ...] = ()  # the files read, so that no output replaces one; not rendered
+
+    @property
+    def outcome(self) -> Outcome:
+        return worst(check.outcome for check in self.checks)
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = _as_dict(self, optional=("notes", "digests"))
+        checks = [check.to_dict() for check in fields.pop("checks")]
+        del fields["paths"]
+        notes = {"notes": list(self.notes)} if self.notes else {}
+        return fields | notes | {"outcome": self.outcome, "checks": checks}
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """The result of checking one or more tables."""
+
+    contract_digest: str
+    tables: tuple[TableReport, ...]
+
+    @property
+    def checks(self) -> list[CheckResult]:
+        return [check for table in self.tables for check in table.checks]
+
+    @property
+    def outcome(self) -> Outcome:
+        return worst(table.outcome for table in self.tables)
+
+    @property
+    def counts(self) -> Counter[Outcome]:
+        return Counter(check.outcome for check in self.checks)
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code() == 0
+
+    def exit_code(self, fail_on: Iterable[str] = ()) -> int:
+        """0 passed, 1 failed, 2 could not tell. `fail_on` names further outcomes that fail."""
+        if self.outcome in ("error", "skip"):
+            return 2
+        return int(bool(self.counts.keys() & {"fail", *fail_on}))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "version": REPORT_VERSION,
+            "outcome": self.outcome,
+            "contract_digest": self.contract_digest,
+            "tables": [table.to_dict() for table in self.tables],
+        }
+
+    def __repr__(self) -> str:
+        from tabvet.model.display import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from tabvet.model.display import as_html
+
+        return as_html(self)

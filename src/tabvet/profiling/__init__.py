@@ -1,0 +1,1 @@
+"""Understanding a table: inference, profiles and comparisons."""

@@ -1,0 +1,43 @@
+"""Results as text, in each format."""
+
+import json
+from importlib import import_module
+from typing import Any
+
+from tabvet.model.errors import UsageError
+
+# For each kind of result and format, the `module.function` here that takes it and gives text.
+# JSON needs none. Text may hold ANSI styles, which `render` removes unless asked for colour.
+RENDERERS: dict[str, dict[str, str]] = {
+    "Report": {"text": "terminal.report"},
+}
+FORMAT_OF_SUFFIX = {".json": "json", ".txt": "text"}
+
+
+def formats(kind: str) -> list[str]:
+    return [*RENDERERS[kind], "json"]
+
+
+def render(result: Any, format: str, *, colour: bool = False) -> str:
+    if format == "json":
+        return to_json(result.to_dict())
+    kind = type(result).__name__
+    if format not in RENDERERS[kind]:
+        raise UsageError(f"there is no {format} format for this. Use {', '.join(formats(kind))}.")
+    module, _, function = RENDERERS[kind][format].rpartition(".")
+    text: str = getattr(import_module(f"tabvet.render.{module}"), function)(result)
+    if format == "text" and not colour:
+        from click import unstyle
+
+        return unstyle(text)
+    return text
+
+
+def to_json(data: object) -> str:
+    return json.dumps(data, ensure_ascii=False, allow_nan=False)
+
+
+def notebook_html(result: Any) -> str:
+    from html import escape
+
+    return f"<pre>{escape(render(result, 'text'))}</pre>"

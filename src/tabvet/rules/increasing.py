@@ -1,0 +1,40 @@
+from tabvet.engines.measures import Descents, Example, Study, ask
+from tabvet.expr import build
+from tabvet.rules import ColumnRule, Scope, Verdict, rule
+from tabvet.rules.base import names_of, ordered
+
+
+@rule("increasing")
+class Increasing(ColumnRule):
+    """No value is below the last present one, or, if `strict`, equal to it.
+
+    Rows are taken in the file's order, or by `order_by`, which a database table needs. Rows that
+    tie on `order_by` are taken in order of their value. With `by`, each group is its own series.
+
+        {rule: increasing, column: odometer, order_by: read_at, by: vehicle}
+    """
+
+    strict: bool = False
+    order_by: str | tuple[str, ...] = ()
+    by: str | tuple[str, ...] = ()
+
+    def expectation(self) -> str:
+        return "each value above the last" if self.strict else "no value below the last"
+
+    def reason(self, example: Example) -> str:
+        before = f"row {example.other_row}" if example.other_row else "the row before"
+        return f"is {'not above' if self.strict else 'below'} {before}"
+
+    def assess(self, scope: Scope) -> Study[Verdict]:
+        column = scope.column(self.column)
+        # Declared text is ordered as text. Undeclared, 10 would count as below 9.
+        value = column.value if column.spelling.type == "text" else ordered(column.value)
+        measure = Descents(
+            value,
+            self.strict,
+            order_by=tuple(map(scope.value, names_of(self.order_by))),
+            by=tuple(map(scope.value, names_of(self.by))),
+            where=build.all_of([scope.condition(self.where), build.is_present(value)]),
+            show=(column.field,),
+        )
+        return self.judge({measure: (yield from ask(measure))})

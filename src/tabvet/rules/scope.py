@@ -1,0 +1,83 @@
+"""What a rule may know about its table: columns, variables, the clock, and the other tables."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+from tabvet.expr import build
+from tabvet.expr.columns import Column
+from tabvet.expr.tree import Expr
+from tabvet.model.errors import ContractError, TabvetError
+from tabvet.model.names import match_names
+from tabvet.model.types import Spelling
+from tabvet.sources.table import Table
+
+
+class MissingColumnError(TabvetError):
+    """A rule names a column that the table lacks. `schema` fails for it, and the rule skips."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"there is no column {name!r}")
+        self.name = name
+
+
+@dataclass
+class Scope:
+    """A table's columns under the contract's names for them."""
+
+    table: Table
+    spellings: Mapping[str, Spelling]
+    at: datetime
+    variables: Mapping[str, object] = field(default_factory=dict)
+    others: Callable[[str], "Scope"] | None = None
+    examples: int = 10
+    # Names that rules asked for and the table lacks.
+    unknown: dict[str, None] = field(default_factory=dict)
+    _columns: dict[str, Column] = field(default_factory=dict)
+
+    @cached_property
+    def matched(self) -> dict[str, str]:
+        """The stored name of each listed column that is there."""
+        return match_names(self.spellings, self.table.schema)
+
+    @cached_property
+    def _spelling_of_stored(self) -> dict[str, Spelling]:
+        return {stored: self.spellings[name] for name, stored in self.matched.items()}
+
+    def column(self, name: str) -> Column:
+        stored = self.matched.get(name)
+        if stored is None and name not in self.spellings:
+            schema = self.table.schema
+            stored = name if name in schema else match_names([name], schema).get(name)
+        if stored is None:
+            self.unknown[name] = None
+            raise MissingColumnError(name)
+        if stored not in self._columns:
+            spelling = self._spelling_of_stored.get(stored)
+            self._columns[stored] = Column(stored, self.table.schema[stored], spelling)
+        return self._columns[stored]
+
+    def value(self, name: str) -> Expr:
+        """A column's typed value: null where it is missing or fails its type."""
+        return self.column(name).value
+
+    def variable(self, name: str) -> Expr:
+        known = {"today": self.at.date(), "now": self.at, **self.variables}
+        if name not in known:
+            raise ContractError(f":{name} has no value. Give it one with --var {name}=VALUE.")
+        return build.lit(known[name])  # type: ignore[arg-type]
+
+    def condition(self, text: str | None) -> Expr:
+        """A SQL condition as an expression. No condition is always true."""
+        if text is None:
+            return build.TRUE
+        from tabvet.expr.conditions import parse_condition  # SQLGlot is slow to import
+
+        return parse_condition(text, self)
+
+    def other(self, name: str) -> "Scope":
+        """Another table of the contract."""
+        if self.others is None:
+            raise ContractError(f"there is no table {name!r}")
+        return self.others(name)

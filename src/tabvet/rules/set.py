@@ -1,0 +1,31 @@
+from typing import Annotated
+
+from msgspec import Meta
+
+from tabvet.expr import Expr, build
+from tabvet.model.types import Scalar
+from tabvet.model.values import spell
+from tabvet.rules import ColumnRule, rule
+
+_MOST_LISTED = 8
+
+
+@rule("set")
+class OneOf(ColumnRule):
+    """Each value is one of those listed.
+
+    In a text column they are compared exactly as written, so `007` and `NO` need no quotes.
+    In any other column they are compared as values: `1.50` is `1.5`.
+
+        {rule: set, column: status, values: [placed, paid, shipped]}
+    """
+
+    values: Annotated[tuple[Scalar, ...], Meta(min_length=1)]
+
+    def expectation(self) -> str:
+        listed = ", ".join(map(spell, self.values[:_MOST_LISTED]))
+        more = len(self.values) - _MOST_LISTED
+        return f"one of {listed}" + (f" and {more:,} more" if more > 0 else "")
+
+    def holds(self, value: Expr) -> Expr:
+        return build.is_in(value, map(spell, self.values))

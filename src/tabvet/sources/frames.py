@@ -1,0 +1,74 @@
+"""Polars, pandas and Arrow frames."""
+
+import sys
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from tabvet.model.errors import MissingExtraError, UsageError
+from tabvet.model.names import usable_names
+from tabvet.model.values import spell
+from tabvet.sources.lazy import LazyTable, reading
+from tabvet.sources.table import Table
+
+LABEL = "<frame>"
+
+
+def from_frame(data: object) -> Table:
+    if isinstance(data, pl.LazyFrame):
+        # Its plan may be costly, or give its rows in another order each time: run it once.
+        return LazyTable(data, LABEL, "frame", cheap=False)
+    return LazyTable(to_polars_frame(data).lazy(), LABEL, "frame", cheap=True)
+
+
+def to_polars_frame(data: Any) -> pl.DataFrame:
+    if isinstance(data, pl.DataFrame):
+        return data
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(data, pandas.DataFrame):
+        return _from_pandas(data)
+    if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
+        with reading(LABEL):
+            return pl.DataFrame(data)
+    raise UsageError(
+        f"cannot read a {type(data).__name__}. "
+        "Give a path, a URL, or a Polars, pandas or Arrow frame."
+    )
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    index = frame.index
+    levels = [
+        (name, index.get_level_values(level))
+        for level, name in enumerate(index.names)
+        if name is not None and name not in frame.columns
+    ]
+    columns = [*levels, *frame.items()]
+    names = usable_names([str(name) for name, _ in columns])
+    return pl.DataFrame(
+        {name: _pandas_column(values) for name, (_, values) in zip(names, columns, strict=True)}
+    )
+
+
+def _pandas_column(values: Any) -> pl.Series:
+    import pandas as pd
+
+    try:
+        import pyarrow as pa
+    except ImportError:
+        raise MissingExtraError("Reading a pandas frame", "pandas") from None
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.astype(object)
+    # Arrow would coerce some mixtures: a date among timestamps, or a huge int among floats.
+    held = values.dropna() if values.dtype == object else ()
+    forms = {(type(v), isinstance(v, datetime) and v.tzinfo is None) for v in held}
+    if len(forms) <= 1 and not isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype):
+        try:
+            return pl.Series(pa.array(values, from_pandas=True))
+        except (pa.ArrowException, OverflowError, TypeError, pl.exceptions.PolarsError):
+            pass  # judged by their text, like any other mixture
+    cells = zip(values, values.isna(), strict=True)
+    return pl.Series(
+        [None if missing else spell(value) for value, missing in cells], dtype=pl.String
+    )

@@ -1,0 +1,94 @@
+"""Tables that Polars can scan by itself, and how its types map to ours."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import polars as pl
+
+from tabvet import analytics
+from tabvet.expr.to_polars import col
+from tabvet.model import progress, types
+from tabvet.model.errors import SourceError
+from tabvet.model.types import Type
+from tabvet.sources.table import LOCATION, ROW, Batch, Table
+
+BATCH_CELLS = 2_000_000
+
+
+class LazyTable(Table):
+    """A LazyFrame as a table. `cheap` says that scanning single columns repeatedly costs little."""
+
+    def __init__(self, frame: pl.LazyFrame, label: str, kind: str, *, cheap: bool) -> None:
+        self.label, self.kind, self._cheap = label, kind, cheap
+        with reading(label):
+            dtypes = frame.collect_schema()
+        self.schema = {name: type_of(t) for name, t in dtypes.items() if name not in LOCATION}
+        self._frame = normalised(frame.with_row_index(ROW, offset=1), dtypes)
+        self._location = [ROW, *(name for name in LOCATION if name in dtypes)]
+
+    def columnar(self) -> pl.LazyFrame | None:
+        return self._frame if self._cheap else None
+
+    def scan(self) -> pl.LazyFrame:
+        return self._frame.drop(self._location)
+
+    def polars_schema(self) -> pl.Schema:
+        return self.scan().collect_schema()
+
+    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        frame = self._frame.select(*self._location, *map(col, columns))
+        done = 0
+        with reading(self.label):
+            for rows in analytics.batches(frame, max(BATCH_CELLS // (len(columns) + 8), 2000)):
+                done += rows.height
+                progress.report(self.label, done, None)
+                yield Batch(rows)
+            if not done:
+                yield Batch(pl.DataFrame(schema=frame.collect_schema()))
+
+
+@contextmanager
+def reading(label: str) -> Iterator[None]:
+    """Turn Polars' failures to read a source into ours."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise SourceError(f"cannot read it: {first_line(error)}", where=label) from error
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def type_of(dtype: pl.DataType) -> Type:
+    if isinstance(dtype, pl.Decimal):
+        return Type("decimal", dtype.scale)
+    if isinstance(dtype, pl.Datetime):
+        return types.INSTANT if dtype.time_zone else types.WALL_CLOCK
+    if dtype.is_numeric():
+        return types.INT if dtype.is_integer() else types.REAL
+    if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
+        return types.TEXT
+    plain = {pl.Boolean: types.BOOL, pl.Date: types.DATE, pl.Time: types.TIME, pl.Null: types.NULL}
+    return plain.get(dtype.base_type(), types.OTHER)
+
+
+def normalised(frame: pl.LazyFrame, dtypes: pl.Schema) -> pl.LazyFrame:
+    """Each column in the one Polars type that expressions expect for its kind."""
+    changes = [_normal(col(name), dtype) for name, dtype in dtypes.items() if name not in LOCATION]
+    return frame.with_columns(change for change in changes if change is not None)
+
+
+def _normal(column: pl.Expr, dtype: pl.DataType) -> pl.Expr | None:
+    if isinstance(dtype, pl.Categorical | pl.Enum):
+        return column.cast(pl.String)
+    if dtype.is_integer() and dtype not in (pl.Int64, pl.Int128):
+        return column.cast(pl.Int128 if dtype in (pl.UInt64, pl.UInt128) else pl.Int64)
+    if dtype.is_float() and dtype != pl.Float64:
+        # Through text, so that a stored 0.1 does not become 0.10000000149.
+        return column.cast(pl.String).cast(pl.Float64)
+    if isinstance(dtype, pl.Datetime) and (dtype.time_zone or dtype.time_unit == "ms"):
+        if dtype.time_zone:
+            column = column.dt.convert_time_zone(types.UTC).dt.replace_time_zone(None)
+        return column.cast(pl.Datetime("us")) if dtype.time_unit == "ms" else column
+    return None

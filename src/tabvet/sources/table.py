@@ -1,0 +1,91 @@
+"""The table: what every source becomes, and all that an engine sees of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+from msgspec import Struct
+
+from tabvet.expr.to_polars import col, dtype_of
+from tabvet.model.types import Type
+
+# Columns that locate each row. ROW is always there; the others where the source has them.
+ROW, LINE, FILE = "__tabvet_row", "__tabvet_line", "__tabvet_file"
+LOCATION = (ROW, LINE, FILE)
+
+
+class Flaw(Struct, frozen=True, kw_only=True):
+    """A departure from a file's format. A fatal one with a `row` is a record that is left out."""
+
+    reason: str
+    fatal: bool = True
+    row: int | None = None
+    line: int | None = None
+    file: str | None = None
+    record: bytes | None = None
+
+
+class Batch(NamedTuple):
+    """Consecutive rows, with their location columns, and the flaws met among them."""
+
+    rows: pl.DataFrame
+    flaws: Sequence[Flaw] = ()
+
+    @property
+    def records(self) -> int:
+        """How many records the batch covers, malformed ones included."""
+        return self.rows.height + sum(flaw.fatal and flaw.row is not None for flaw in self.flaws)
+
+
+class Table(ABC):
+    """Named, typed columns that can be read any number of times."""
+
+    label: str  # how reports name it; never holds a credential
+    kind: str  # csv, parquet, frame, ...
+    schema: dict[str, Type]  # as stored
+    paths: tuple[Path, ...] = ()  # the local files it is read from
+    notes: tuple[str, ...] = ()  # what was assumed or skipped
+
+    @abstractmethod
+    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        """These columns, in row order, in one pass. There is always at least one batch."""
+
+    def columnar(self) -> pl.LazyFrame | None:
+        """All columns with their location, if reading a few of them again and again is cheap."""
+        return None
+
+    def scan(self) -> pl.LazyFrame:
+        """The well-formed rows, as stored: a text file's columns are text."""
+        if (frame := self.columnar()) is not None:
+            return frame.drop(LOCATION, strict=False)
+        from polars.io.plugins import register_io_source
+
+        return register_io_source(self._feed, schema=self.polars_schema())
+
+    def polars_schema(self) -> pl.Schema:
+        return pl.Schema({name: dtype_of(type) for name, type in self.schema.items()})
+
+    def head(self, rows: int) -> pl.DataFrame:
+        return self.scan().head(rows).collect(engine="streaming")
+
+    def _feed(
+        self, columns: list[str] | None, keep: pl.Expr | None, limit: int | None, _size: int | None
+    ) -> Iterator[pl.DataFrame]:
+        # A frame with no columns has no height, so even a count reads one.
+        names = columns or list(self.schema)[: None if columns is None else 1]
+        for batch in self.batches(names):
+            rows = batch.rows.select(map(col, names))
+            if limit is not None:
+                rows = rows.head(limit)
+                limit -= rows.height
+            yield rows if keep is None else rows.filter(keep)
+            if limit == 0:
+                return
+
+
+def with_location(rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """Only these columns, and whichever location columns there are."""
+    present = set(rows.columns)
+    return pl.DataFrame([rows[name] for name in (*LOCATION, *columns) if name in present])
