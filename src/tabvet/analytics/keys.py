@@ -13,9 +13,12 @@ KEYS_IN_MEMORY = 2_000_000
 _WORTH_IMPORTING_NUMPY = 500_000
 
 
-def fingerprint(keys: Sequence[str]) -> pl.Expr:
+def fingerprint(keys: Sequence[str] | Sequence[pl.Expr]) -> pl.Expr:
     """A 64-bit hash of the key columns. Equal keys have equal hashes."""
-    return pl.col(keys[0]).hash() if len(keys) == 1 else pl.struct(keys).hash()
+    parts = [pl.col(key) if isinstance(key, str) else key for key in keys]
+    if len(parts) == 1:
+        return parts[0].hash()
+    return pl.struct(part.alias(str(at)) for at, part in enumerate(parts)).hash()
 
 
 def repeats(
@@ -27,7 +30,7 @@ def repeats(
     are then compared by value, so a collision decides nothing. `rows` bounds the frame's height.
     """
     hashed = fingerprint(keys)
-    suspects = _shared_hashes(frame.select(hashed.alias("hash")), rows)
+    suspects = shared_hashes(frame, hashed, rows)
     if suspects is None:
         parts = ceil(rows / KEYS_IN_MEMORY)
     elif suspects.is_empty():
@@ -42,16 +45,14 @@ def repeats(
             yield from batches(joined.filter(pl.col(index) != pl.col(first)))
 
 
-def _shared_hashes(hashes: pl.LazyFrame, rows: int) -> pl.Series | None:
+def shared_hashes(frame: pl.LazyFrame, hashed: pl.Expr, rows: int) -> pl.Series | None:
     """Hashes that occur more than once, or None where their rows are too many to hold."""
+    hashes = frame.select(hashed.alias("hash"))
     shared: list[pl.Series] = []
     with partitioned(hashes, pl.col("hash"), ceil(rows / HASHES_IN_MEMORY)) as pieces:
         for piece in pieces:
-            # One common key can overfill a part, and then there is no need to read it all.
-            values = collect(piece.head(2 * HASHES_IN_MEMORY)).to_series()
-            if len(values) == 2 * HASHES_IN_MEMORY:
+            if (ordered := _sorted(piece, min(rows, 2 * HASHES_IN_MEMORY))) is None:
                 return None
-            ordered = _sorted(values)
             later = ordered.slice(1)
             shared.append(later.filter(later == ordered.slice(0, len(later))))
             if sum(map(len, shared)) > KEYS_IN_MEMORY // 4:
@@ -59,12 +60,21 @@ def _shared_hashes(hashes: pl.LazyFrame, rows: int) -> pl.Series | None:
     return pl.concat(shared).unique()
 
 
-def _sorted(values: pl.Series) -> pl.Series:
-    if len(values) < _WORTH_IMPORTING_NUMPY:
-        return values.sort()
-    array = values.to_numpy(writable=True)
-    array.sort()  # vectorised, in place, and about four times as fast
-    return pl.Series(array)
+def _sorted(hashes: pl.LazyFrame, room: int) -> pl.Series | None:
+    """None if there are more than `room`, as when one common key overfills a part."""
+    if room < _WORTH_IMPORTING_NUMPY:
+        return collect(hashes).to_series().sort()
+    import numpy as np
+
+    # NumPy sorts in place, and about four times as fast.
+    array, filled = np.empty(room, np.uint64), 0
+    for batch in batches(hashes):
+        if filled + batch.height > room:
+            return None
+        array[filled : filled + batch.height] = batch.to_series().to_numpy()
+        filled += batch.height
+    array[:filled].sort()
+    return pl.Series(array[:filled])
 
 
 def unmatched(

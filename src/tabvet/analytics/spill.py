@@ -10,7 +10,7 @@ import polars as pl
 
 from tabvet.analytics.streaming import batches
 
-MEMORY_BYTES = 48 << 20
+MEMORY_BYTES = 112 << 20
 _PART = "__tabvet_part"
 
 
@@ -63,7 +63,7 @@ def partitioned(frame: pl.LazyFrame, by: pl.Expr, parts: int) -> Iterator[list[p
         yield [frame]
         return
     with ExitStack() as stack:
-        spools = [stack.enter_context(Spool(2 * MEMORY_BYTES // parts)) for _ in range(parts)]
+        spools = [stack.enter_context(Spool(MEMORY_BYTES // parts)) for _ in range(parts)]
         for spool in spools:
             spool.append(pl.DataFrame(schema=frame.collect_schema()))
         for batch in batches(frame.with_columns((by % parts).alias(_PART)), rows=1 << 19):

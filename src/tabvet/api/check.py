@@ -1,7 +1,9 @@
 """`tabvet.check`."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
+from pathlib import Path
 
 from tabvet.checking.run import Settings, check_targets, report_of
 from tabvet.checking.targets import find_targets
@@ -23,6 +25,9 @@ def check(
     max_failures: int = DEFAULT_EXAMPLES,
     csv: dict[str, object] | None = None,
     digest: bool = False,
+    select: Sequence[str] = (),
+    failed_rows: str | os.PathLike[str] | None = None,
+    split: str | os.PathLike[str] | None = None,
 ) -> Report:
     """Check data against a contract.
 
@@ -36,13 +41,21 @@ def check(
         max_failures: How many failures each check lists. Counts are always whole.
         csv: Overrides for the contract's `csv` options, such as `{"encoding": "cp1252"}`.
         digest: Whether to add each file's SHA-256 to the report.
+        select: Run only the checks whose id, rule or column matches one of these patterns.
+        failed_rows: A file to write every failure to: CSV, Parquet or JSON Lines.
+        split: A folder to write the rows that passed and the quarantined ones to.
 
     Raises:
         TabvetError: The contract is wrong, or `data` cannot be opened. Failed checks never raise.
     """
     targets = find_targets(Contract.load(contract), as_list(data), table, csv)
-    settings = Settings(clock(at), variables or {}, max_failures, digest)
-    return report_of(check_targets(targets, settings))
+    settings = Settings(clock(at), variables or {}, max_failures, digest, select)
+    checked = check_targets(targets, settings)
+    if failed_rows or split:
+        from tabvet.checking import export
+
+        export.write(checked, failed_rows and Path(failed_rows), split and Path(split))
+    return report_of(checked)
 
 
 def as_list(data: object) -> list[object]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from msgspec import structs
@@ -10,7 +11,7 @@ from msgspec import structs
 from tabvet.checking.targets import Target
 from tabvet.engines.measures import ROWS, Study, ask
 from tabvet.engines.studies import DEFAULT_EXAMPLES, engine_for, run_studies
-from tabvet.model.errors import ContractError, MeasureError, SourceError
+from tabvet.model.errors import ContractError, MeasureError, SourceError, UsageError, did_you_mean
 from tabvet.model.files import file_digest
 from tabvet.model.results import CheckResult, Outcome, Report, TableReport
 from tabvet.model.values import instant
@@ -26,6 +27,17 @@ class Settings:
     variables: Mapping[str, object] = field(default_factory=dict)
     max_failures: int = DEFAULT_EXAMPLES
     digest: bool = False
+    select: Sequence[str] = ()
+
+    def selects(self, rule: Rule) -> bool:
+        """`structure` and `schema` always run, since the others rest on them."""
+        picked = any(_picks(pattern, rule) for pattern in self.select)
+        return picked or not self.select or rule.rule in ("structure", "schema")
+
+
+def _picks(pattern: str, rule: Rule) -> bool:
+    names = (rule.id, rule.rule, *rule.subjects())
+    return any(name == pattern or fnmatchcase(name, pattern) for name in names)
 
 
 class Checked(NamedTuple):
@@ -38,6 +50,11 @@ class Checked(NamedTuple):
 
 
 def check_targets(targets: Sequence[Target], settings: Settings) -> list[Checked]:
+    rules = [rule for target in targets for rule in target.terms.rules]
+    for pattern in settings.select:
+        if not any(_picks(pattern, rule) for rule in rules):
+            hint = did_you_mean(pattern, (rule.id for rule in rules))
+            raise UsageError(f"--select {pattern!r} matches no check.{hint}")
     return [_check(target, targets, settings) for target in targets]
 
 
@@ -54,7 +71,7 @@ def scope_of(target: Target, run: Sequence[Target], settings: Settings) -> Scope
         chosen = given[0] if given else Target(target.contract, target.contract.table(name))
         return scope_of(chosen, run, settings)
 
-    return Scope(
+    scope = Scope(
         table=target.table,
         spellings=target.terms.spec.columns,
         at=settings.at,
@@ -62,6 +79,13 @@ def scope_of(target: Target, run: Sequence[Target], settings: Settings) -> Scope
         others=other,
         examples=settings.max_failures,
     )
+    if where := target.terms.spec.where:
+        try:
+            scope.table = scope.table.restricted(scope.condition(where))
+        except (ContractError, MissingColumnError) as error:
+            origin = target.contract.origin.of(("tables", target.terms.name, "where"))
+            raise ContractError(f"where: {error.message}", where=origin) from None
+    return scope
 
 
 def _check(target: Target, run: Sequence[Target], settings: Settings) -> Checked:
@@ -73,13 +97,14 @@ def _check(target: Target, run: Sequence[Target], settings: Settings) -> Checked
             raise
         return _unreadable(target, str(terms.spec.location or ""), error)
     engine = engine_for(scope.table, settings.max_failures)
-    studies = [_assessed(rule, scope, terms.origins[rule.id]) for rule in terms.rules]
+    rules = [rule for rule in terms.rules if settings.selects(rule)]
+    studies = [assessed(rule, scope, terms.origins[rule.id]) for rule in rules]
     try:
         counted, *found = run_studies(engine, [_row_count(), *studies])
     except (SourceError, MeasureError) as error:
         return _unreadable(target, scope.table.label, error)
     assert isinstance(counted, Verdict)
-    results = dict(zip(terms.rules, found, strict=True))
+    results = dict(zip(rules, found, strict=True))
     report = TableReport(
         name=terms.name,
         source=scope.table.label,
@@ -98,7 +123,7 @@ def _row_count() -> Study[Verdict | MeasureError]:
     return Verdict(holds=True, observed=(yield from ask(ROWS))[()].value)
 
 
-def _assessed(rule: Rule, scope: Scope, origin: str) -> Study[Verdict | MeasureError]:
+def assessed(rule: Rule, scope: Scope, origin: str) -> Study[Verdict | MeasureError]:
     try:
         return (yield from rule.assess(scope))
     except MissingColumnError as error:

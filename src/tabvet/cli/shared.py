@@ -55,6 +55,19 @@ def csv_options(function: F) -> F:
     )(function)
 
 
+def consent_options(function: F) -> F:
+    """What a contract in another tool's format, which may be someone else's, is allowed."""
+    return _stacked(
+        click.option("--allow-sql", is_flag=True, help="Run the SQL in an imported contract."),
+        click.option(
+            "--allow-env",
+            multiple=True,
+            metavar="NAME",
+            help="Let an imported contract read this variable.",
+        ),
+    )(function)
+
+
 def output_options(function: F) -> F:
     """`as_json`, `format` and `outputs`, which `emit` takes."""
     return _stacked(

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,7 +45,13 @@ class Contract:
         self.tables = {name: _table(name, table, self.origin) for name, table in tables.items()}
 
     @classmethod
-    def load(cls, contract: "ContractLike" = DEFAULT_NAME) -> "Contract":
+    def load(
+        cls,
+        contract: "ContractLike" = DEFAULT_NAME,
+        *,
+        allow_sql: bool = False,
+        allow_env: Collection[str] = (),
+    ) -> "Contract":
         """From a file, a folder that has `tabvet.yaml`, a dict, or a `Contract`."""
         if isinstance(contract, Contract):
             return contract

@@ -57,6 +57,7 @@ class TableSpec(Options, kw_only=True):
 
     source: str | Source | None = None
     description: str | None = None
+    where: str | None = None
     csv: CsvOptions = CsvOptions()
     extra_columns: Literal["warn", "fail", "ignore"] = "warn"
     column_order: bool = False

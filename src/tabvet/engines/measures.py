@@ -1,11 +1,21 @@
 """Measures: the questions that an engine answers about a table, and the shapes of the answers.
 
-Measures are frozen values, so equal ones merge. Every answer is exact.
+Measures are frozen values, so equal ones merge. Every answer is exact, unless a `Fold` says not.
 """
 
 from collections.abc import Generator, Sequence
-from typing import Any, Generic, Literal, NamedTuple, TypeVar, dataclass_transform, overload
+from typing import (
+    Any,
+    Generic,
+    Literal,
+    NamedTuple,
+    Protocol,
+    TypeVar,
+    dataclass_transform,
+    overload,
+)
 
+import polars as pl
 from msgspec import Struct
 
 from tabvet.expr.build import TRUE
@@ -14,6 +24,7 @@ from tabvet.sources.table import Flaw, Table
 
 A = TypeVar("A")
 B = TypeVar("B")
+R = TypeVar("R", covariant=True)
 
 
 @dataclass_transform(frozen_default=True)
@@ -109,6 +120,42 @@ class Aggregate(Measure[Groups]):
 
 
 ROWS = Aggregate("count")
+
+
+class Counts(NamedTuple):
+    """The commonest values with their counts, most first and then ascending, out of how many."""
+
+    top: tuple[tuple[Any, int], ...]
+    distinct: int
+    rows: int
+
+
+class Frequencies(Measure[Counts]):
+    """The `limit` commonest present values, among the rows `where` is true."""
+
+    value: Expr
+    limit: int
+    where: Expr = TRUE
+
+
+class Accumulator(Protocol[R]):
+    def add(self, columns: Sequence[pl.Series]) -> None:
+        """The next rows, in order: one series for each of the fold's inputs."""
+
+    def result(self) -> R: ...
+
+
+class Fold(Measure[A]):
+    """Anything else that can be gathered batch by batch, in the same pass as the other measures.
+
+    It is the way to add a sketch. A database has to stream its rows to answer one.
+    """
+
+    def inputs(self) -> Sequence[Expr]:
+        raise NotImplementedError
+
+    def start(self) -> Accumulator[A]:
+        raise NotImplementedError
 
 
 class Flaws(NamedTuple):

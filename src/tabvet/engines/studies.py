@@ -21,6 +21,10 @@ class Engine(Protocol):
 
 
 def engine_for(table: Table, examples: int = DEFAULT_EXAMPLES) -> Engine:
+    if table.kind == "sql":
+        from tabvet.engines.sql.engine import SqlEngine
+
+        return SqlEngine(table, examples)
     from tabvet.engines.local.engine import LocalEngine
 
     return LocalEngine(table, examples)

@@ -258,3 +258,16 @@ def _needs(node: Expr, value: Expr) -> bool:
     if node.op in ("is_null", "if", "coalesce"):
         return False
     return (all if node.op in ("and", "or") else any)(_needs(arg, value) for arg in node.args)
+
+
+def not_true(condition: Expr) -> Expr:
+    """Whether a condition is false or unknown, in a form that an index or statistics can settle."""
+    if isinstance(condition, Call):
+        first, *rest = condition.args
+        if condition.op == "not" and isinstance(first, Call) and first.op == "is_null":
+            return first
+        if condition.op == "if" and rest[1] == UNKNOWN:
+            return any_of([not_true(first), not_true(rest[0])])
+    if isinstance(condition, Literal):
+        return lit(not condition.value)
+    return not_(coalesce(condition, False))

@@ -1,15 +1,38 @@
 """Text to values in Polars, exactly by `model.grammar`.
 
-Polars' own casts are lenient: they take `007`, `+5`, `inf`, `26-1-5` and `23:59:60`. A regex on
-every cell would be exact but slow, so each parser first tries the plain cast and keeps its result
-where a cheap test proves that the text was canonical. Polars evaluates the other branch of
-`when` only for the remaining cells.
+Polars' own casts are lenient: they take `007`, `+5`, `inf`, `26-1-5` and `23:59:60`. Trimming and
+matching every cell would be exact but slow. So each parser has a quick form, which gives a value
+only where a cheap test proves that the text was canonical, and an exact form for the other cells.
 """
+
+import re
+from collections.abc import Callable
+from datetime import time
 
 import polars as pl
 
 from tabvet.model import grammar
-from tabvet.model.types import DATE, TIME, UTC, Type
+from tabvet.model.types import DATE, MAX_DIGITS, TIME, UTC, Type
+
+_CELL = pl.col("cell")
+_MICROS = pl.Datetime("us")
+
+
+def _parser(
+    dtype: pl.DataType, quick: Callable[[pl.Series], pl.Series], exact: Callable[[], pl.Expr]
+) -> Callable[[pl.Expr], pl.Expr]:
+    def parse(cells: pl.Series) -> pl.Series:
+        values = quick(cells)
+        if values.null_count() == cells.null_count():
+            return values
+        unsure = (values.is_null() & cells.is_not_null()).arg_true()
+        return values.scatter(unsure, cells[unsure].to_frame("cell").select(exact()).to_series())
+
+    return lambda text: text.map_batches(parse, dtype, is_elementwise=True)
+
+
+def _kept(values: pl.Series, proven: pl.Series) -> pl.Series:
+    return values if proven.all() else pl.select(pl.when(proven).then(values)).to_series()
 
 
 def _conforming(text: pl.Expr, pattern: str) -> pl.Expr:
@@ -17,66 +40,110 @@ def _conforming(text: pl.Expr, pattern: str) -> pl.Expr:
     return pl.when(bare.str.contains(f"^(?:{pattern})$")).then(bare)
 
 
-def _either(text: pl.Expr, quick: pl.Expr, exact: pl.Expr) -> pl.Expr:
-    return pl.when(text.is_null() | quick.is_not_null()).then(quick).otherwise(exact)
+def _quick_bool(cells: pl.Series) -> pl.Series:
+    first = next(iter(cells.drop_nulls().head(1)), "")
+    case = str.upper if first.isupper() else str.title if first.istitle() else str.lower
+    true = cells == case("true")
+    return _kept(true, true | (cells == case("false")))
 
 
-def parse_bool(text: pl.Expr) -> pl.Expr:
-    word = text.str.strip_chars(" ").str.to_lowercase()
-    exact = pl.when((word == "true") | (word == "false")).then(word == "true")
-    true = (text == "true") | (text == "True")
-    return pl.when(true | (text == "false") | (text == "False")).then(true).otherwise(exact)
+def _exact_bool() -> pl.Expr:
+    word = _CELL.str.strip_chars(" ").str.to_lowercase()
+    return pl.when((word == "true") | (word == "false")).then(word == "true")
 
 
-def parse_int(text: pl.Expr) -> pl.Expr:
-    cast = text.cast(pl.Int64, strict=False)
-    # Text that casts, and sorts from "1" up, has no sign and no leading zero.
-    quick = pl.when(((text >= "1") | (text == "0")) & (cast < 10**18)).then(cast)
-    return _either(text, quick, _conforming(text, grammar.INT).cast(pl.Int64, strict=False))
+def _quick_int(cells: pl.Series) -> pl.Series:
+    values = cells.cast(pl.Int64, strict=False)
+    # Text that casts, and sorts from "1" or "-1" up, has no plus and no leading zero.
+    canonical = cells >= "1"
+    if not canonical.all():
+        canonical |= (cells == "0") | ((cells >= "-1") & (values < 0) & (values > -(10**18)))
+    return _kept(values, canonical & (values < 10**18))
 
 
-def parse_real(text: pl.Expr) -> pl.Expr:
-    exact = _conforming(text, grammar.REAL).cast(pl.Float64, strict=False)
-    value = _either(text, text.cast(pl.Float64, strict=False), exact)
+def _exact_int() -> pl.Expr:
+    return _conforming(_CELL, grammar.INT).cast(pl.Int64, strict=False)
+
+
+def _quick_real(cells: pl.Series) -> pl.Series:
+    values = cells.cast(pl.Float64, strict=False)
+    return _kept(values, values.is_finite())
+
+
+def _exact_real() -> pl.Expr:
+    value = _conforming(_CELL, grammar.REAL).cast(pl.Float64, strict=False)
     return pl.when(value.is_finite()).then(value)
+
+
+def _quick_date(cells: pl.Series) -> pl.Series:
+    # Dates repeat, so it is cheaper to match the distinct ones.
+    distinct = cells.unique()
+    odd = distinct.filter(~distinct.str.contains(f"^{grammar.DATE}$"))
+    values = cells.str.to_date("%Y-%m-%d", strict=False)
+    return _kept(values, ~cells.is_in(odd.implode())) if len(odd) else values
+
+
+def _exact_date() -> pl.Expr:
+    return _conforming(_CELL, grammar.DATE).str.to_date("%Y-%m-%d", strict=False)
+
+
+parse_bool = _parser(pl.Boolean(), _quick_bool, _exact_bool)
+parse_int = _parser(pl.Int64(), _quick_int, _exact_int)
+parse_real = _parser(pl.Float64(), _quick_real, _exact_real)
+parse_date = _parser(pl.Date(), _quick_date, _exact_date)
 
 
 def parse_decimal(text: pl.Expr, precision: int, scale: int) -> pl.Expr:
     fitting = _conforming(text, grammar.decimal(precision, scale))
-    return fitting.cast(pl.Decimal(38, scale), strict=False)
-
-
-def parse_date(text: pl.Expr) -> pl.Expr:
-    return _conforming(text, grammar.DATE).str.to_date("%Y-%m-%d", strict=False)
-
-
-def _with_seconds(clock: pl.Expr) -> pl.Expr:
-    return pl.when(clock.str.len_bytes() == len("00:00")).then(clock + ":00").otherwise(clock)
+    return fitting.cast(pl.Decimal(MAX_DIGITS, scale), strict=False)
 
 
 def parse_time(text: pl.Expr) -> pl.Expr:
-    return _with_seconds(_conforming(text, grammar.TIME)).str.to_time("%H:%M:%S%.f", strict=False)
+    return _clock(_conforming(text, grammar.TIME))
+
+
+def _clock(text: pl.Expr) -> pl.Expr:
+    # One width for all, which Polars parses several times as fast as an optional fraction.
+    padded = text + pl.lit("00:00:00.000000000").str.slice(text.str.len_bytes())
+    return padded.str.to_time("%H:%M:%S.%9f", strict=False)
 
 
 def parse_datetime(text: pl.Expr, zone: str) -> pl.Expr:
-    whole = _conforming(text, grammar.DATETIME)
-    clock_and_offset = whole.str.slice(11)
-    clock = _with_seconds(clock_and_offset.str.extract("^([0-9:.]+)"))
-    offset = clock_and_offset.str.strip_chars_start("0123456789:.")
+    return _parser(
+        _MICROS, lambda cells: _quick_datetime(cells, zone), lambda: _exact_datetime(zone)
+    )(text)
+
+
+def _quick_datetime(cells: pl.Series, zone: str) -> pl.Series:
+    """Those cells that are laid out exactly like the first."""
+    first = next(iter(cells.drop_nulls().head(1)), "")
+    form = re.fullmatch(
+        rf".{{10}}([T ]).{{8}}(\.[0-9]{{3}}|\.[0-9]{{6}})?({grammar.OFFSET})?", first
+    )
+    between, fraction, offset = form.groups("") if form else (" ", "", "")
+    digits = len(fraction) - 1
+    pattern = f"^{grammar.DATE}{between}[0-9]{{2}}:[0-9]{{2}}:[0-5][0-9]"
+    pattern += (rf"\.[0-9]{{{digits}}}" if fraction else "") + grammar.escape(offset) + "$"
+    format = f"%Y-%m-%d{between}%H:%M:%S" + (f".%{digits}f" if fraction else "") + offset
+    wall = _CELL.str.to_datetime(format, time_unit="us", strict=False, cache=False)
+    value = (
+        wall - time.fromisoformat(f"00:00{offset}").utcoffset() if offset else to_utc(wall, zone)
+    )
+    values, proven = cells.to_frame("cell").select(value, proven=_CELL.str.contains(pattern))
+    return _kept(values, proven)
+
+
+def _exact_datetime(zone: str) -> pl.Expr:
+    whole = _conforming(_CELL, grammar.DATETIME)
+    offset = whole.str.slice(11).str.strip_chars_start("0123456789:.")
+    clock = _clock(whole.str.slice(11).str.strip_suffix(offset))
     day = whole.str.head(10).str.to_date("%Y-%m-%d", strict=False)
-    wall = day.dt.combine(clock.str.to_time("%H:%M:%S%.f", strict=False), time_unit="us")
-    exact = pl.when(offset == "").then(to_utc(wall, zone)).otherwise(wall - _duration(offset))
-
-    plain = text.str.contains("^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-5][0-9]$")
-    quick = text.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False, cache=False)
-    return pl.when(plain).then(to_utc(quick, zone)).otherwise(exact)
-
-
-def _duration(offset: pl.Expr) -> pl.Expr:
+    wall = day.dt.combine(clock, time_unit="us")
     hhmm = offset.str.replace("Z", "+00", literal=True).str.replace(":", "", literal=True)
     signed = hhmm.str.pad_end(5, "0").cast(pl.Int64, strict=False)
     minutes = (signed.abs() // 100 * 60 + signed.abs() % 100) * signed.sign()
-    return pl.duration(minutes=minutes, time_unit="us")
+    shifted = wall - pl.duration(minutes=minutes, time_unit="us")
+    return pl.when(offset == "").then(to_utc(wall, zone)).otherwise(shifted)
 
 
 def parse_format(text: pl.Expr, format: str, type: Type) -> pl.Expr:

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Mapping
+from functools import reduce
 from typing import Any
 
 import polars as pl
@@ -52,20 +53,6 @@ def to_polars(node: Expr, computed: Mapping[Expr, str] | None = None) -> pl.Expr
         return _TYPED[node.op](node, *args)
     result: pl.Expr = _PLAIN[node.op](*args, *node.options)
     return result
-
-
-def not_true(node: Expr) -> pl.Expr:
-    """Where a condition is false or unknown, in a form that Parquet statistics can settle."""
-    if isinstance(node, Literal):
-        return pl.lit(not node.value)
-    if isinstance(node, Call):
-        first, *rest = node.args
-        if node.op == "not" and isinstance(first, Call) and first.op == "is_null":
-            return to_polars(first)
-        if node.op == "if" and isinstance(rest[1], Literal) and not rest[1].value:
-            always = isinstance(rest[0], Literal) and rest[0].value
-            return not_true(first) if always else not_true(first) | not_true(rest[0])
-    return ~to_polars(node).fill_null(False)
 
 
 def _finite(value: pl.Expr) -> pl.Expr:
@@ -155,7 +142,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "not": operator.invert,
     "is_null": pl.Expr.is_null,
     "if": lambda condition, then, otherwise: pl.when(condition).then(then).otherwise(otherwise),
-    "coalesce": pl.coalesce,
+    "coalesce": lambda *values: reduce(pl.Expr.fill_null, values),
     **{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
     "abs": pl.Expr.abs,
     "round": lambda value, places: value.round(places, mode="half_away_from_zero"),

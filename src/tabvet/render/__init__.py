@@ -9,9 +9,32 @@ from tabvet.model.errors import UsageError
 # For each kind of result and format, the `module.function` here that takes it and gives text.
 # JSON needs none. Text may hold ANSI styles, which `render` removes unless asked for colour.
 RENDERERS: dict[str, dict[str, str]] = {
-    "Report": {"text": "terminal.report"},
+    "Report": {
+        "text": "terminal.report",
+        "html": "html.pages.report",
+        "markdown": "markdown.report",
+        "junit": "junit.report",
+        "sarif": "sarif.report",
+        "github": "github.report",
+    },
+    "Contract": {"text": "contract.as_yaml"},
+    "Explanation": {"text": "explanation.text"},
+    "Extraction": {"text": "extraction.text"},
+    "Profile": {"text": "profile.text", "html": "html.pages.profile"},
+    "Diff": {"text": "diff.text", "html": "html.pages.diff"},
+    "PackResult": {"text": "pack.text", "html": "html.pages.pack"},
+    "History": {"text": "history.text", "html": "history.html"},
+    "Scan": {"text": "scan.text"},
 }
-FORMAT_OF_SUFFIX = {".json": "json", ".txt": "text"}
+FORMAT_OF_SUFFIX = {
+    ".json": "json",
+    ".txt": "text",
+    ".html": "html",
+    ".htm": "html",
+    ".md": "markdown",
+    ".xml": "junit",
+    ".sarif": "sarif",
+}
 
 
 def formats(kind: str) -> list[str]:

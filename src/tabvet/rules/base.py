@@ -1,7 +1,6 @@
 """What all rules share, and what all rules about single rows share."""
 
 import re
-from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Any, ClassVar
@@ -18,6 +17,7 @@ from tabvet.model.values import spell
 from tabvet.rules.scope import Scope
 
 Count = Annotated[int, Meta(ge=0)]
+OTHER_ROW = "{other row}"
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
@@ -32,7 +32,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
     advice: str | None = None
     warns: bool = False  # it holds, yet something deserves a look
     # The measures whose failing rows are this rule's, each with the reason that it gives.
-    evidence: tuple[tuple[RowMeasure, Callable[[Example], str]], ...] = ()
+    evidence: tuple[tuple[RowMeasure, str], ...] = ()
 
 
 class Rule(Options, kw_only=True):
@@ -78,7 +78,8 @@ class RowRule(Rule, kw_only=True):
     def test(self, scope: Scope) -> Expr:
         raise NotImplementedError
 
-    def reason(self, example: Example) -> str:
+    def reason(self, measure: RowMeasure) -> str:
+        """Why a row fails. `OTHER_ROW` in it stands for the row that it was compared with."""
         return f"expected {self.expectation()}"
 
     def assess(self, scope: Scope) -> Study[Verdict]:
@@ -97,7 +98,7 @@ class RowRule(Rule, kw_only=True):
             return Verdict(holds=None, tested=0, message="no rows to test")
         failed = sum(answer.failed for answer in found.values())
         failures = [
-            failure_of(example, measure, self.reason(example))
+            failure_of(example, measure, self.reason(measure))
             for measure, answer in found.items()
             for example in answer.examples
         ]
@@ -107,7 +108,7 @@ class RowRule(Rule, kw_only=True):
             tested=tested,
             failed=failed,
             failures=tuple(sorted(failures, key=lambda failure: failure.row or 0)),
-            evidence=tuple((measure, self.reason) for measure in found),
+            evidence=tuple((measure, self.reason(measure)) for measure in found),
         )
 
     def allowance(self, tested: int) -> Fraction:
@@ -152,6 +153,7 @@ def failure_of(example: Example, measure: RowMeasure, reason: str) -> Failure:
     values = {f.name: None if f.is_sensitive else example.values[f.name] for f in measure.show}
     hidden = any(field.is_sensitive for field in measure.show)
     present = any(value is not None for value in values.values())
+    other = f"row {example.other_row}" if example.other_row else "an earlier row"
     return Failure(
         row=example.row,
         line=example.line,
@@ -160,7 +162,7 @@ def failure_of(example: Example, measure: RowMeasure, reason: str) -> Failure:
         column=", ".join(values) or None,
         value=", ".join(v or "" for v in values.values()) if present and not hidden else None,
         values=values if len(values) > 1 else None,
-        reason=reason,
+        reason=reason.replace(OTHER_ROW, other),
         first_row=example.other_row,
     )
 

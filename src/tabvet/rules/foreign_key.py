@@ -1,4 +1,4 @@
-from tabvet.engines.measures import Example, Study, Unmatched, ask
+from tabvet.engines.measures import RowMeasure, Study, Unmatched, ask
 from tabvet.expr import build
 from tabvet.model.errors import MeasureError, SourceError
 from tabvet.model.types import Options
@@ -37,7 +37,7 @@ class ForeignKey(KeyRule):
     def expectation(self) -> str:
         return f"a key in {self.references.table} ({', '.join(self._theirs)})"
 
-    def reason(self, example: Example) -> str:
+    def reason(self, measure: RowMeasure) -> str:
         return f"is not in {self.references.table}"
 
     def assess(self, scope: Scope) -> Study[Verdict]:

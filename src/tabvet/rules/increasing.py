@@ -1,7 +1,7 @@
-from tabvet.engines.measures import Descents, Example, Study, ask
+from tabvet.engines.measures import Descents, RowMeasure, Study, ask
 from tabvet.expr import build
 from tabvet.rules import ColumnRule, Scope, Verdict, rule
-from tabvet.rules.base import names_of, ordered
+from tabvet.rules.base import OTHER_ROW, names_of, ordered
 
 
 @rule("increasing")
@@ -21,9 +21,8 @@ class Increasing(ColumnRule):
     def expectation(self) -> str:
         return "each value above the last" if self.strict else "no value below the last"
 
-    def reason(self, example: Example) -> str:
-        before = f"row {example.other_row}" if example.other_row else "the row before"
-        return f"is {'not above' if self.strict else 'below'} {before}"
+    def reason(self, measure: RowMeasure) -> str:
+        return f"is {'not above' if self.strict else 'below'} {OTHER_ROW}"
 
     def assess(self, scope: Scope) -> Study[Verdict]:
         column = scope.column(self.column)

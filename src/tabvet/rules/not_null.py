@@ -1,4 +1,4 @@
-from tabvet.engines.measures import Example
+from tabvet.engines.measures import RowMeasure
 from tabvet.expr import Expr
 from tabvet.rules import ColumnRule, Scope, rule
 
@@ -15,7 +15,7 @@ class NotNull(ColumnRule):
     def expectation(self) -> str:
         return "no value is missing"
 
-    def reason(self, example: Example) -> str:
+    def reason(self, measure: RowMeasure) -> str:
         return "is missing"
 
     def test(self, scope: Scope) -> Expr:

@@ -1,7 +1,7 @@
-from tabvet.engines.measures import Example, Failing, Repeats, Study, ask
+from tabvet.engines.measures import Failing, Repeats, RowMeasure, Study, ask
 from tabvet.expr import build
 from tabvet.rules import Scope, Verdict, rule
-from tabvet.rules.base import KeyRule
+from tabvet.rules.base import OTHER_ROW, KeyRule
 
 
 @rule("primary_key")
@@ -16,8 +16,8 @@ class PrimaryKey(KeyRule):
     def expectation(self) -> str:
         return "every key is present and none repeats"
 
-    def reason(self, example: Example) -> str:
-        return f"repeats row {example.other_row}" if example.other_row else "is missing or repeats"
+    def reason(self, measure: RowMeasure) -> str:
+        return f"repeats {OTHER_ROW}" if isinstance(measure, Repeats) else "is missing"
 
     def assess(self, scope: Scope) -> Study[Verdict]:
         columns = [scope.column(name) for name in self.subjects()]

@@ -1,7 +1,7 @@
-from tabvet.engines.measures import Example, Repeats, Study, ask
+from tabvet.engines.measures import Repeats, RowMeasure, Study, ask
 from tabvet.expr import build
 from tabvet.rules import Scope, Verdict, rule
-from tabvet.rules.base import KeyRule
+from tabvet.rules.base import OTHER_ROW, KeyRule
 
 
 @rule("unique")
@@ -18,8 +18,8 @@ class Unique(KeyRule):
     def expectation(self) -> str:
         return "no value repeats" if len(self.subjects()) == 1 else "no combination repeats"
 
-    def reason(self, example: Example) -> str:
-        return f"repeats row {example.other_row}" if example.other_row else "repeats another row"
+    def reason(self, measure: RowMeasure) -> str:
+        return f"repeats {OTHER_ROW}"
 
     def assess(self, scope: Scope) -> Study[Verdict]:
         columns = [scope.column(name) for name in self.subjects()]

@@ -20,11 +20,13 @@ class LazyTable(Table):
 
     def __init__(self, frame: pl.LazyFrame, label: str, kind: str, *, cheap: bool) -> None:
         self.label, self.kind, self._cheap = label, kind, cheap
+        # First, since Polars folds a row index into a scan only until its schema is asked for.
+        frame = frame.with_row_index(ROW, offset=1)
         with reading(label):
             dtypes = frame.collect_schema()
         self.schema = {name: type_of(t) for name, t in dtypes.items() if name not in LOCATION}
-        self._frame = normalised(frame.with_row_index(ROW, offset=1), dtypes)
-        self._location = [ROW, *(name for name in LOCATION if name in dtypes)]
+        self._frame = normalised(frame, dtypes)
+        self._location = [name for name in LOCATION if name in dtypes]
 
     def columnar(self) -> pl.LazyFrame | None:
         return self._frame if self._cheap else None
@@ -36,7 +38,15 @@ class LazyTable(Table):
         return self.scan().collect_schema()
 
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
-        frame = self._frame.select(*self._location, *map(col, columns))
+        return self._batches(self._frame, columns)
+
+    def batches_where(
+        self, keep: pl.Expr, needed: Sequence[str], columns: Sequence[str]
+    ) -> Iterator[Batch]:
+        return self._batches(self._frame.filter(keep), columns)
+
+    def _batches(self, frame: pl.LazyFrame, columns: Sequence[str]) -> Iterator[Batch]:
+        frame = frame.select(*self._location, *map(col, columns))
         done = 0
         with reading(self.label):
             for rows in analytics.batches(frame, max(BATCH_CELLS // (len(columns) + 8), 2000)):

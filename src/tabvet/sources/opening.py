@@ -5,6 +5,8 @@ import re
 from importlib import import_module
 from pathlib import Path
 
+from msgspec import structs
+
 from tabvet.model.errors import SourceError
 from tabvet.sources.options import CsvOptions, Source, expand_variables
 from tabvet.sources.resources import Resource, display_path, find_files
@@ -14,10 +16,24 @@ from tabvet.sources.table import Table
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "tabvet.sources.delimited.table"),
     **dict.fromkeys((".parquet", ".parq", ".pq"), "tabvet.sources.parquet"),
+    **dict.fromkeys((".sqlite", ".sqlite3", ".db", ".duckdb"), "tabvet.sources.databases.connect"),
 }
-# By URL scheme, less any `+driver`. Each module has `connect(source, url, csv) -> Table`,
+# By URL scheme, less any `+driver`. Each module has `connect(source, url, csv, base) -> Table`,
 # where `url` has its variables expanded.
-SCHEMES: dict[str, str] = {}
+# Any other scheme is taken for a database.
+SCHEMES = {
+    **dict.fromkeys(
+        ("s3", "s3a", "az", "azure", "abfs", "abfss", "gs", "gcs", "http", "https"),
+        "tabvet.sources.stores.connect",
+    ),
+    **dict.fromkeys(("hdfs", "webhdfs", "swebhdfs", "sftp"), "tabvet.sources.stores.connect"),
+    "mongodb": "tabvet.sources.documents.mongodb",
+    **dict.fromkeys(("opensearch", "elasticsearch"), "tabvet.sources.documents.search"),
+    "cassandra": "tabvet.sources.documents.cassandra",
+}
+DATABASES = "tabvet.sources.databases.connect"
+# Objects from these packages are open connections, relations or Spark frames.
+_DATABASE_PACKAGES = ("sqlalchemy", "sqlite3", "duckdb", "_duckdb", "pyspark")
 
 
 def open_table(data: object, csv: CsvOptions | None = None, base: Path | None = None) -> Table:
@@ -26,20 +42,31 @@ def open_table(data: object, csv: CsvOptions | None = None, base: Path | None = 
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        source = Source(url=os.fspath(data))
+        source = as_source(os.fspath(data), base or Path())
         return _open_source(source, source.url, csv, base or Path())
     if isinstance(data, Source):
-        return _open_source(data, expand_variables(data.url), csv, base or Path())
+        source = data if data.table or data.sheet else as_source(data.url, base or Path(), data)
+        return _open_source(source, expand_variables(source.url), csv, base or Path())
+    if type(data).__module__.partition(".")[0] in _DATABASE_PACKAGES:
+        table: Table = import_module(DATABASES).from_object(data)
+        return table
     from tabvet.sources.frames import from_frame
 
     return from_frame(data)
 
 
+def as_source(written: str, base: Path, rest: Source | None = None) -> Source:
+    """`URL#table` and `book.xlsx#Sheet` name a part, which readers find in `table`."""
+    url, _, part = written.rpartition("#")
+    is_part = "@" not in part if "://" in url else not os.path.exists(base / written)
+    named = {"url": url, "table": part} if url and part and is_part else {}
+    return structs.replace(rest or Source(url=written), **named)
+
+
 def _open_source(source: Source, url: str, csv: CsvOptions, base: Path) -> Table:
     if scheme := re.match(r"([A-Za-z][\w.-]+)(?:\+\w+)?://", url):
-        if (module := SCHEMES.get(scheme[1].lower())) is None:
-            raise SourceError(f"cannot read {scheme[0]} sources", where=str(source))
-        table: Table = import_module(module).connect(source, url, csv)
+        module = import_module(SCHEMES.get(scheme[1].lower(), DATABASES))
+        table: Table = module.connect(source, url, csv, base)
         return table
     label = source.url if "${" in source.url else display_path(base / source.url)
     return read_files(find_files(url, base, label, FORMATS), label, source, csv)

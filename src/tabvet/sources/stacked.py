@@ -15,6 +15,7 @@ class Stacked(Table):
     def __init__(self, parts: Sequence[Table], label: str) -> None:
         self.parts, self.label, self.kind = parts, label, parts[0].kind
         self.schema = {name: type for part in parts for name, type in part.schema.items()}
+        self.repeatable = all(part.repeatable for part in parts)
         self.paths = tuple(path for part in parts for path in part.paths)
         self.notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
 

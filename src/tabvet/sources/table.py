@@ -9,6 +9,7 @@ import polars as pl
 from msgspec import Struct
 
 from tabvet.expr.to_polars import col, dtype_of
+from tabvet.expr.tree import Expr
 from tabvet.model.types import Type
 
 # Columns that locate each row. ROW is always there; the others where the source has them.
@@ -47,6 +48,7 @@ class Table(ABC):
     schema: dict[str, Type]  # as stored
     paths: tuple[Path, ...] = ()  # the local files it is read from
     notes: tuple[str, ...] = ()  # what was assumed or skipped
+    repeatable: bool = False  # each pass gives the same rows in the same order, as a file does
 
     @abstractmethod
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
@@ -55,6 +57,24 @@ class Table(ABC):
     def columnar(self) -> pl.LazyFrame | None:
         """All columns with their location, if reading a few of them again and again is cheap."""
         return None
+
+    def restricted(self, condition: Expr) -> "Table":
+        """Only the rows where the condition is true."""
+        from tabvet.sources.restricted import Restricted
+
+        return Restricted(self, condition)
+
+    def batches_where(
+        self, keep: pl.Expr, needed: Sequence[str], columns: Sequence[str]
+    ) -> Iterator[Batch]:
+        """Like `batches`, for the rows where `keep`, which reads the columns `needed`, is true."""
+        for batch in self.batches(list(dict.fromkeys([*columns, *needed]))):
+            yield batch._replace(rows=batch.rows.filter(keep))
+
+    def pick(self, rows: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
+        """The rows with these ascending numbers, with their location. For `repeatable` tables."""
+        wanted = pl.col(ROW).is_in(rows.implode())
+        return pl.concat(batch.rows.filter(wanted) for batch in self.batches(columns))
 
     def scan(self) -> pl.LazyFrame:
         """The well-formed rows, as stored: a text file's columns are text."""

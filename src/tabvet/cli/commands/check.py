@@ -28,6 +28,13 @@ from tabvet.cli import shared
     help="Exit 1 on these outcomes too.",
 )
 @click.option("--digest", is_flag=True, help="Add each file's SHA-256 to the report.")
+@click.option(
+    "--select", multiple=True, metavar="PATTERN", help="Only checks with this id, rule or column."
+)
+@click.option("--failed-rows", metavar="FILE", help="Write every failure to this file.")
+@click.option("--split", metavar="DIR", help="Write passed and quarantined rows to this folder.")
+@click.option("--explain", is_flag=True, help="Show the plan and its SQL instead of checking.")
+@shared.consent_options
 @shared.csv_options
 def command(
     data: tuple[str, ...],
@@ -41,6 +48,12 @@ def command(
     max_failures: int,
     fail_on: tuple[str, ...],
     digest: bool,
+    select: tuple[str, ...],
+    failed_rows: str | None,
+    split: str | None,
+    explain: bool,
+    allow_sql: bool,
+    allow_env: tuple[str, ...],
     csv: dict[str, object],
 ) -> None:
     """Check data against its contract.
@@ -57,17 +70,29 @@ def command(
     import tabvet
     from tabvet.render.wording import advice
 
-    terms = tabvet.Contract.load(contract)
+    terms = tabvet.Contract.load(contract, allow_sql=allow_sql, allow_env=allow_env)
+    bound = shared.key_values(variables, "--var")
+    if explain:
+        from tabvet.api.explain import explain as plan_of
+
+        plan = plan_of(
+            data or None, terms, table=table, at=at, variables=bound, select=select, csv=csv
+        )
+        shared.emit(plan, as_json)
+        return
     with shared.progress_bar():
         report = tabvet.check(
             data or None,
             terms,
             table=table,
             at=at,
-            variables=shared.key_values(variables, "--var"),
+            variables=bound,
             max_failures=max_failures,
             csv=csv,
             digest=digest,
+            select=select,
+            failed_rows=failed_rows,
+            split=split,
         )
     inputs = [*(path for each in report.tables for path in each.paths), *filter(None, [terms.path])]
     shared.emit(report, as_json, format, outputs, inputs)

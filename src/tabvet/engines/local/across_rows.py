@@ -10,7 +10,7 @@ from tabvet.engines.local.tallies import OTHER_ROW
 from tabvet.engines.measures import Descents, Repeats, RowMeasure, Unmatched
 from tabvet.expr.to_polars import col, to_polars
 from tabvet.expr.tree import Expr
-from tabvet.model.types import INT, REAL
+from tabvet.model.types import INT
 from tabvet.sources.table import LOCATION, ROW
 
 AcrossRows = Repeats | Unmatched | Descents
@@ -34,9 +34,6 @@ def with_keys(
     frame: pl.LazyFrame, keys: Sequence[Expr], computed: Mapping[Expr, str]
 ) -> tuple[pl.LazyFrame, list[str]]:
     named = {f"__tabvet_key{at}": to_polars(key, computed) for at, key in enumerate(keys)}
-    for (name, value), key in zip(named.items(), keys, strict=True):
-        if key.type == REAL:
-            named[name] = value + 0.0  # so that -0.0 is 0.0
     return frame.with_columns(**named), list(named)
 
 

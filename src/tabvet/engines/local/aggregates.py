@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from tabvet import analytics
-from tabvet.engines.measures import Aggregate, Groups, Statistic
+from tabvet.engines.measures import Aggregate, Counts, Frequencies, Groups, Statistic
 from tabvet.expr import build
 from tabvet.expr.to_polars import to_polars
 from tabvet.expr.tree import Expr
@@ -94,6 +94,17 @@ def aggregate_whole(
     aggregator = Aggregator(measures, computed)
     aggregator.add(analytics.collect(aggregator.plan(frame)))
     return aggregator.answers()
+
+
+def frequencies(
+    frame: pl.LazyFrame, measure: Frequencies, computed: Mapping[Expr, str]
+) -> dict[Frequencies, Counts]:
+    tested = frame.filter(to_polars(measure.where, computed))
+    values = tested.with_columns(__tabvet_value=to_polars(measure.value, computed))
+    present = values.select(value="__tabvet_value").drop_nulls()
+    counts = analytics.collect(present.group_by("value").len())
+    top = counts.sort("len", "value", descending=[True, False]).head(measure.limit)
+    return {measure: Counts(tuple(top.rows()), counts.height, int(counts["len"].sum()))}
 
 
 def _parts(measure: Aggregate, value: pl.Expr, at: int) -> dict[str, tuple[pl.Expr, pl.Expr]]:

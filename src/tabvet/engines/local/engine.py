@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from tabvet import analytics
+from tabvet.analytics.keys import shared_hashes
 from tabvet.analytics.spill import Spool
 from tabvet.engines.local import across_rows, aggregates
 from tabvet.engines.local.across_rows import AcrossRows
@@ -21,6 +21,8 @@ from tabvet.engines.measures import (
     Descents,
     Failing,
     Flaws,
+    Fold,
+    Frequencies,
     Measure,
     Repeats,
     Statistic,
@@ -28,17 +30,18 @@ from tabvet.engines.measures import (
     Unmatched,
 )
 from tabvet.expr import build
-from tabvet.expr.to_polars import col, not_true, to_polars
-from tabvet.expr.tree import Expr, Field
+from tabvet.expr.to_polars import col, to_polars
+from tabvet.expr.tree import Call, Expr, Field
 from tabvet.model.errors import MeasureError, SourceError
+from tabvet.model.threads import ahead
 from tabvet.sources.lazy import first_line, reading
-from tabvet.sources.table import LOCATION, Table
+from tabvet.sources.table import LOCATION, ROW, Table
 
 Answers = dict[Any, Any]
 
-# A query for each column lets Parquet's statistics and dictionaries do the work. That pays
+# A query for each condition lets Parquet's statistics and dictionaries do the work. That pays
 # only while the queries are few and the rows many.
-MOST_COLUMN_QUERIES = 48
+MOST_COLUMN_QUERIES = 100
 FEWEST_ROWS_BY_COLUMN = 100_000
 
 
@@ -54,8 +57,9 @@ class LocalEngine:
             m: Failing(build.if_(m.where, True)) for m in measures if isinstance(m, AcrossRows)
         }
         wanted = list(dict.fromkeys([*measures, *counts.values()]))
-        with self._errors(), Spool() as spool:
-            answers = self._by_column(wanted) or self._in_one_pass(wanted, spool)
+        with self._errors():
+            answers = self._by_column(wanted)
+            answers = answers or self._in_one_pass(wanted, by_hash=self.table.repeatable)
         for measure, count in counts.items():
             answers[measure] = answers[measure].answer(answers[count].tested)
         return answers
@@ -65,19 +69,21 @@ class LocalEngine:
             return None
         with reading(self.table.label):
             rows = analytics.row_count(frame)
-        by_fields = _grouped(_only(Failing, measures), lambda m: frozenset(m.holds.fields))
-        if rows < FEWEST_ROWS_BY_COLUMN or len(by_fields) > MOST_COLUMN_QUERIES:
+        by_doubt = _grouped(_only(Failing, measures), _query_of)
+        if rows < FEWEST_ROWS_BY_COLUMN or len(by_doubt) > MOST_COLUMN_QUERIES:
             return None
         jobs = self._whole_column_jobs(frame, rows, [m for m in measures if m != ROWS], {})
-        jobs += [partial(self._sift, frame, rows, group) for group in by_fields]
+        jobs += [partial(self._sift, frame, rows, group) for group in by_doubt]
+        if folds := _only(Fold, measures):
+            jobs.insert(0, partial(self._in_one_pass, folds, by_hash=False))
         return _run(jobs) | {ROWS: {(): Statistic(rows, rows)}, Structure(): Flaws(rows)}
 
     def _sift(self, frame: pl.LazyFrame, rows: int, measures: Sequence[Failing]) -> Answers:
-        """Have the reader drop the rows that pass every measure, and judge only the rest."""
+        """Have the reader drop the rows that pass these measures, and judge only the rest."""
         shown = dict.fromkeys(field.name for measure in measures for field in measure.show)
         verdicts = {f"__tabvet_holds{at}": to_polars(m.holds) for at, m in enumerate(measures)}
         located = [name for name in LOCATION if name in frame.collect_schema()]
-        doubtful = frame.filter(pl.any_horizontal(not_true(m.holds) for m in measures))
+        doubtful = frame.filter(to_polars(build.any_of(build.not_true(m.holds) for m in measures)))
         judged = doubtful.with_columns(**verdicts).select(*located, *map(col, shown), *verdicts)
         tallies = {measure: Tally(measure, self.examples) for measure in measures}
         for batch in analytics.batches(judged):
@@ -85,22 +91,44 @@ class LocalEngine:
                 tally.add_verdicts(batch, batch[name])
         return {measure: tally.answer(rows - tally.untested) for measure, tally in tallies.items()}
 
-    def _in_one_pass(self, measures: Sequence[Measure[Any]], spool: Spool) -> Answers:
-        """Fold what folds, and set aside the columns that the other measures need."""
+    def _in_one_pass(self, measures: Sequence[Measure[Any]], *, by_hash: bool) -> Answers:
+        """Fold what folds, and set aside the columns that the other measures need.
+
+        `by_hash` sets aside only the hashes of keys that should not repeat. The few rows that share
+        one are then read again.
+        """
         folding = [m for m in _only(Aggregate, measures) if aggregates.folds(m) and m != ROWS]
-        later = [m for m in measures if _needs_whole_columns(m)]
+        hashed = _only(Repeats, measures) if by_hash else []
+        later = [m for m in measures if _needs_whole_columns(m) and m not in hashed]
         one_pass = OnePass(
             _only(Failing, measures),
             _grouped(folding, aggregates.grouping),
+            _only(Fold, measures),
             keep=[value for measure in later for value in _inputs(measure)],
+            hash=hashed,
             examples=self.examples,
         )
-        answers = one_pass.run(self.table, spool)
-        if later:
-            answers |= _run(
-                self._whole_column_jobs(spool.scan(), one_pass.rows, later, one_pass.kept)
+        with Spool() as spool:
+            answers = one_pass.run(self.table, spool)
+            if not later and not hashed:
+                return answers
+            frame, rows = spool.scan(), one_pass.rows
+            answers |= _run(self._whole_column_jobs(frame, rows, later, one_pass.kept))
+            suspects = _run(
+                [partial(_suspect_rows, frame, rows, *each) for each in one_pass.hashed.items()]
             )
+        answers |= self._confirm({m: rows for m, rows in suspects.items() if rows is not None})
+        if crowded := [measure for measure, rows in suspects.items() if rows is None]:
+            answers |= self._in_one_pass(crowded, by_hash=False)
         return answers
+
+    def _confirm(self, suspects: Mapping[Repeats, pl.Series]) -> Answers:
+        if not any(map(len, suspects.values())):
+            return {measure: Tally(measure, self.examples) for measure in suspects}
+        fields = build.fields_of(*(value for measure in suspects for value in _inputs(measure)))
+        numbers = pl.concat(suspects.values()).unique().sort()
+        picked = self.table.pick(numbers, list(dict.fromkeys(field.name for field in fields)))
+        return _run(self._whole_column_jobs(picked.lazy(), picked.height, list(suspects), {}))
 
     def _whole_column_jobs(
         self,
@@ -118,6 +146,10 @@ class LocalEngine:
         return [
             *(partial(self._across_rows, frame, rows, measure, computed) for measure in across),
             *(partial(aggregates.aggregate_whole, frame, group, computed) for group in groups),
+            *(
+                partial(aggregates.frequencies, frame, m, computed)
+                for m in _only(Frequencies, measures)
+            ),
         ]
 
     def _across_rows(
@@ -159,6 +191,24 @@ class LocalEngine:
             ) from None
 
 
+def _query_of(measure: Failing) -> object:
+    """Measures of the same columns share a query, but for null checks, which footers can settle."""
+    doubt = build.not_true(measure.holds)
+    if isinstance(doubt, Call) and doubt.op == "is_null" and isinstance(doubt.args[0], Field):
+        return doubt
+    return frozenset(doubt.fields)
+
+
+def _suspect_rows(frame: pl.LazyFrame, rows: int, measure: Repeats, name: str) -> Answers:
+    """The numbers of the rows that share a hash, or None if they are too many to hold."""
+    hashed = pl.col(name)
+    shared = shared_hashes(frame.filter(hashed.is_not_null()), hashed, rows)
+    if shared is None:
+        return {measure: None}
+    sharing = frame.filter(hashed.is_in(shared.implode())) if len(shared) else frame.clear()
+    return {measure: analytics.collect(sharing.select(ROW)).to_series()}
+
+
 def _known_keys(measure: Unmatched, spool: Spool) -> pl.LazyFrame:
     columns = [field.name for field in build.fields_of(*measure.other_keys)]
     try:
@@ -171,7 +221,7 @@ def _known_keys(measure: Unmatched, spool: Spool) -> pl.LazyFrame:
 
 
 def _needs_whole_columns(measure: Measure[Any]) -> bool:
-    return isinstance(measure, AcrossRows) or (
+    return isinstance(measure, AcrossRows | Frequencies) or (
         isinstance(measure, Aggregate) and not aggregates.folds(measure)
     )
 
@@ -180,6 +230,8 @@ def _inputs(measure: Any) -> tuple[Expr | Field, ...]:
     if isinstance(measure, Aggregate):
         by, where = aggregates.grouping(measure)
         return (aggregates.operand(measure), *by, where)
+    if isinstance(measure, Frequencies):
+        return (measure.value, measure.where)
     return (*across_rows.operands(measure), measure.where, *measure.show)
 
 
@@ -196,8 +248,7 @@ def _grouped(measures: Iterable[Any], key: Callable[[Any], object]) -> list[list
 
 def _run(jobs: Sequence[Callable[[], Answers]]) -> Answers:
     """Two at a time, so that one's single-threaded stretches overlap the other's."""
-    pool = ThreadPoolExecutor(2)
-    try:
-        return {m: a for done in pool.map(lambda job: job(), jobs) for m, a in done.items()}
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    answers: Answers = {}
+    for _, done in ahead(lambda job: job(), jobs, 2, held=len(jobs)):
+        answers |= done.result()
+    return answers

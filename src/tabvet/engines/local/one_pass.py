@@ -5,24 +5,32 @@ from typing import Any
 
 import polars as pl
 
+from tabvet.analytics.keys import fingerprint
 from tabvet.analytics.spill import Spool
 from tabvet.engines.local import aggregates
 from tabvet.engines.local.tallies import FlawTally, Tally
-from tabvet.engines.measures import ROWS, Aggregate, Failing, Statistic, Structure
+from tabvet.engines.measures import ROWS, Aggregate, Failing, Fold, Repeats, Statistic, Structure
 from tabvet.expr import build
 from tabvet.expr.to_polars import to_polars
 from tabvet.expr.tree import Call, Expr, Field
-from tabvet.sources.table import Table, with_location
+from tabvet.model.threads import ahead
+from tabvet.sources.table import ROW, Batch, Table, with_location
 
 
 class OnePass:
-    """Judges rows, folds aggregates, and spools the values in `keep` under the names in `kept`."""
+    """Judges rows, folds aggregates, and spools what is needed afterwards.
+
+    That is the values in `keep`, under the names in `kept`, and the hash of each tested row's key
+    for the measures in `hash`, under the names in `hashed`.
+    """
 
     def __init__(
         self,
         failing: Sequence[Failing],
         folding: Sequence[Sequence[Aggregate]],
+        folds: Sequence[Fold[Any]],
         keep: Sequence[Expr],
+        hash: Sequence[Repeats],
         examples: int,
     ) -> None:
         folded = [
@@ -32,6 +40,8 @@ class OnePass:
             for value in (aggregates.operand(measure), *measure.by, aggregates.grouping(measure)[1])
         ]
         needed = [*(measure.holds for measure in failing), *folded, *keep]
+        needed += [value for fold in folds for value in fold.inputs()]
+        needed += [value for measure in hash for value in (*measure.keys, measure.where)]
         shown = [field for measure in failing for field in measure.show]
         self._columns = list(
             dict.fromkeys(field.name for field in build.fields_of(*needed, *shown))
@@ -45,28 +55,34 @@ class OnePass:
                 value.name if isinstance(value, Field) else computed[value] for value in keep
             )
         )
+        self.hashed = {measure: f"__tabvet_hash{at}" for at, measure in enumerate(hash)}
+        self._stages.append([_hash(m, computed).alias(name) for m, name in self.hashed.items()])
         self._tallies = {
             measure: (_name(measure.holds, computed), Tally(measure, examples))
             for measure in failing
         }
         self._aggregators = [aggregates.Aggregator(group, computed) for group in folding]
+        self._folds = {
+            fold: ([_name(value, computed) for value in fold.inputs()], fold.start())
+            for fold in folds
+        }
         self._flaws = FlawTally(examples)
         self.rows = 0
 
     def run(self, table: Table, spool: Spool) -> dict[Any, Any]:
-        for batch in table.batches(self._columns):
+        for batch, evaluated in ahead(self._evaluate, table.batches(self._columns)):
             self._flaws.add(batch)
             self.rows += batch.rows.height
-            plan = batch.rows.lazy()
-            for stage in self._stages:
-                plan = plan.with_columns(stage)
-            rows = _evaluate(plan)
+            rows, partials = evaluated.result()
             for name, tally in self._tallies.values():
                 tally.add_verdicts(rows, rows[name])
-            for aggregator in self._aggregators:
-                aggregator.add(_evaluate(aggregator.plan(rows.lazy())))
-            if self._spooled:
-                spool.append(with_location(rows, self._spooled))
+            for aggregator, partial in zip(self._aggregators, partials, strict=True):
+                aggregator.add(partial)
+            for names, accumulator in self._folds.values():
+                accumulator.add([rows[name] for name in names])
+            kept = with_location(rows, self._spooled) if self._spooled else rows.select(ROW)
+            if self._spooled or self.hashed:
+                spool.append(kept.hstack([rows[name] for name in self.hashed.values()]))
         answers: dict[Any, Any] = {
             ROWS: {(): Statistic(self.rows, self.rows)},
             Structure(): self._flaws.answer(),
@@ -75,10 +91,22 @@ class OnePass:
             answers[measure] = tally.answer(self.rows - tally.untested)
         for aggregator in self._aggregators:
             answers |= aggregator.answers()
-        return answers
+        return answers | {fold: each.result() for fold, (_, each) in self._folds.items()}
+
+    def _evaluate(self, batch: Batch) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
+        plan = batch.rows.lazy()
+        for stage in self._stages:
+            plan = plan.with_columns(stage)
+        rows = _collect(plan)
+        return rows, [_collect(aggregator.plan(rows.lazy())) for aggregator in self._aggregators]
 
 
-def _evaluate(plan: pl.LazyFrame) -> pl.DataFrame:
+def _hash(measure: Repeats, computed: dict[Expr, str]) -> pl.Expr:
+    hashed = fingerprint([to_polars(key, computed) for key in measure.keys])
+    return pl.when(to_polars(measure.where, computed)).then(hashed)
+
+
+def _collect(plan: pl.LazyFrame) -> pl.DataFrame:
     # A batch is small and its plan is settled, so planning it again would cost more than it saves.
     return plan.collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())
 

@@ -8,7 +8,8 @@ import polars as pl
 from tabvet.sources.delimited.records import MAX_RECORD_BYTES, Layout
 from tabvet.sources.table import Flaw
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 6 << 20
+INDEX_BYTES = 1 << 15
 _QUOTES_TO_LOOK_BACK = 200
 
 
@@ -28,6 +29,13 @@ class Block(NamedTuple):
         data = b"".join((self.data[: self.start], unfinished, self.data[self.start :]))
         return self._replace(data=data)
 
+    def ended(self) -> "Block":
+        """The last block loses its closing blank lines, and gains a line end if it has none."""
+        if not self.final:
+            return self
+        body = self.data[self.start :].rstrip(b"\r\n")
+        return self._replace(data=b"".join((self.data[: self.start], body, b"\n" if body else b"")))
+
 
 class Parsed(NamedTuple):
     """A block's rows. All numbers count from 0 at the block's start; None stands for 0, 1, 2..."""
@@ -39,6 +47,8 @@ class Parsed(NamedTuple):
     line_numbers: pl.Series | None = None
     flaws: tuple[Flaw, ...] = ()
     unfinished: bytes = b""  # the start of a record that goes on in the next block
+    # With a record on each line: the line ends so far, at each INDEX_BYTES of the block's data.
+    line_index: list[int] | None = None
 
 
 class UnreadableError(Exception):
@@ -56,25 +66,36 @@ def made_up_header(layout: Layout) -> bytes:
     return layout.delimiter.join([filler] * layout.width) + b"\n"
 
 
-def cut_blocks(stream: BinaryIO, carried: bytes, layout: Layout) -> Iterator[Block]:
-    """Blocks of `carried` and then the stream. Blank lines at the very end are dropped."""
+def parse_well_formed(data: bytes, layout: Layout, *, quoted_empties: bool = True) -> pl.DataFrame:
+    """Text columns named by position, with empty fields as nulls. Skips the made-up header."""
+    return pl.read_csv(
+        data,
+        has_header=False,
+        skip_lines=1,
+        separator=layout.delimiter.decode(),
+        schema=dict.fromkeys(map(str, range(layout.width)), pl.String),
+        null_values="" if quoted_empties else None,
+        raise_if_empty=False,
+    )
+
+
+def cut_blocks(stream: BinaryIO, layout: Layout, size: int | None) -> Iterator[Block]:
+    """The rest of a buffered stream, of about `size` bytes. Blank lines at its end are dropped."""
     header = made_up_header(layout)
-    chunk = carried + stream.read(BLOCK_BYTES)
+    # One buffer for all reads: fresh memory for each would cost more than the reading.
+    buffer = bytearray(min(BLOCK_BYTES, max(size or BLOCK_BYTES, 1 << 16)))
     carried = b""
-    while following := stream.read(BLOCK_BYTES):
-        if cut := _likely_record_end(chunk, layout.delimiter):
-            yield Block(b"".join((header, carried, memoryview(chunk)[:cut])), len(header), False)
-            carried, chunk = chunk[cut:], following
-        elif len(chunk) > MAX_RECORD_BYTES:
-            yield Block(header + carried + chunk, len(header), False)  # to be refused, by its line
-            carried, chunk = b"", following
-        else:
-            carried, chunk = b"", carried + chunk + following
-    last = (carried + chunk).rstrip(b"\r\n")
-    yield Block(b"".join((header, last, b"\n" if last else b"")), len(header), True)
+    while (filled := stream.readinto(buffer)) == len(buffer):  # type: ignore[attr-defined]
+        # A line that is over the limit is handed on unfinished, to be refused by its number.
+        cut = _likely_record_end(buffer, layout.delimiter)
+        if cut or len(carried) > MAX_RECORD_BYTES:
+            yield Block(b"".join((header, carried, memoryview(buffer)[:cut])), len(header), False)
+            carried = b""
+        carried += buffer[cut:]
+    yield Block(b"".join((header, carried, memoryview(buffer)[:filled])), len(header), True).ended()
 
 
-def _likely_record_end(chunk: bytes, delimiter: bytes) -> int:
+def _likely_record_end(chunk: bytearray, delimiter: bytes) -> int:
     """The last line end that seems to be outside quotes. A wrong guess only costs time."""
     fallback = cut = _last_line_end(chunk, len(chunk) - 1)
     searched, edges = cut, (delimiter, b"\n", b"\r")
@@ -93,7 +114,7 @@ def _likely_record_end(chunk: bytes, delimiter: bytes) -> int:
     return cut or fallback
 
 
-def _last_line_end(chunk: bytes, before: int) -> int:
+def _last_line_end(chunk: bytearray, before: int) -> int:
     """Past the end of the last line that is not blank and ends before this offset, or 0."""
     newline = chunk.rfind(b"\n", 0, max(before, 0))
     end = max(newline, chunk.rfind(b"\r", newline + 1, max(before, 0)))

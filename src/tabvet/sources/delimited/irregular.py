@@ -5,7 +5,13 @@ from itertools import accumulate
 import polars as pl
 
 from tabvet.model.values import counted
-from tabvet.sources.delimited.blocks import TOO_LONG, Block, Parsed, UnreadableError
+from tabvet.sources.delimited.blocks import (
+    TOO_LONG,
+    Block,
+    Parsed,
+    UnreadableError,
+    parse_well_formed,
+)
 from tabvet.sources.delimited.records import (
     MAX_RECORD_BYTES,
     Layout,
@@ -13,7 +19,6 @@ from tabvet.sources.delimited.records import (
     count_lines,
     read_record,
 )
-from tabvet.sources.delimited.regular import parse_well_formed
 from tabvet.sources.table import Flaw
 
 # Past this, the pattern for a whole line outgrows the regex engine.

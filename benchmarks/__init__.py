@@ -1,0 +1,1 @@
+"""Benchmarks: `python -m benchmarks [SUITE...]`. docs/performance.md has the method."""

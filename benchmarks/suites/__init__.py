@@ -1,0 +1,1 @@
+"""Each module has a `TITLE` and `cases(bench)`, which yields `harness.Case`s."""

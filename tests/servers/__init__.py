@@ -1,0 +1,1 @@
+"""Real servers for tests and benchmarks, one module each, built on `launch`."""
