@@ -81,8 +81,8 @@ def peer(name: str, *arguments: object) -> Command:
 
 @cache
 def _environment(script: Path) -> str:
-    uv = [sys.executable, "-m", "uv", "--quiet"]
-    subprocess.run([*uv, "sync", "--compile-bytecode", "--script", script], check=True)
+    uv = [sys.executable, "-m", "uv"]
+    subprocess.run([*uv, "sync", "--quiet", "--compile-bytecode", "--script", script], check=True)
     return subprocess.check_output([*uv, "python", "find", "--script", script], text=True).strip()
 
 
