@@ -3,9 +3,13 @@
 import os
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 
-from tabvet.checking.run import Settings, check_targets, report_of
+import polars as pl
+from msgspec import structs
+
+from tabvet.checking.run import Checked, Settings, check_targets, report_of
 from tabvet.checking.targets import find_targets
 from tabvet.contract.loading import DEFAULT_NAME, Contract, ContractLike
 from tabvet.engines.studies import DEFAULT_EXAMPLES
@@ -55,7 +59,15 @@ def check(
         from tabvet.checking import export
 
         export.write(checked, failed_rows and Path(failed_rows), split and Path(split))
-    return report_of(checked)
+    return structs.replace(
+        report_of(checked), at=settings.at, find_failing_rows=partial(_failing_rows, checked)
+    )
+
+
+def _failing_rows(checked: Sequence[Checked]) -> pl.DataFrame:
+    from tabvet.checking.export import failures_frame
+
+    return failures_frame(checked)
 
 
 def as_list(data: object) -> list[object]:

@@ -110,7 +110,7 @@ def _check(target: Target, run: Sequence[Target], settings: Settings) -> Checked
         source=scope.table.label,
         engine=engine.name,
         rows=counted.observed,
-        checks=tuple(_result(rule, each, scope) for rule, each in results.items()),
+        checks=tuple(_result(r, each, scope, terms.origins[r.id]) for r, each in results.items()),
         notes=(*filter(None, [target.note]), *scope.table.notes),
         digests={str(p): file_digest(p) for p in scope.table.paths} if settings.digest else None,
         paths=scope.table.paths,
@@ -136,7 +136,7 @@ def assessed(rule: Rule, scope: Scope, origin: str) -> Study[Verdict | MeasureEr
         return MeasureError(f"the rule raised {type(error).__name__}: {error}")
 
 
-def _result(rule: Rule, verdict: Verdict | MeasureError, scope: Scope) -> CheckResult:
+def _result(rule: Rule, verdict: Verdict | MeasureError, scope: Scope, origin: str) -> CheckResult:
     secret = any(scope.spellings[n].sensitive for n in rule.subjects() if n in scope.spellings)
     described = CheckResult(
         id=rule.id,
@@ -146,6 +146,7 @@ def _result(rule: Rule, verdict: Verdict | MeasureError, scope: Scope) -> CheckR
         severity=rule.severity,
         why=rule.why,
         expected=rule.expectation(),
+        origin=origin,
     )
     if isinstance(verdict, MeasureError):
         return structs.replace(described, message=str(verdict))
@@ -183,6 +184,7 @@ def _unreadable(target: Target, source: str, error: Exception) -> Checked:
         outcome="error",
         expected="the source can be read to its end",
         message=str(error),
+        origin=target.terms.origins["structure"],
     )
     name = target.terms.name
     return Checked(

@@ -1,13 +1,19 @@
 """The report: plain data that every format renders."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from msgspec import Struct, structs
 
+from tabvet.model.errors import TabvetError, UsageError
 from tabvet.model.values import plain
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Outcome = Literal["pass", "warn", "fail", "skip", "error"]
 Severity = Literal["error", "warning"]
@@ -63,9 +69,13 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     failures: tuple[Failure, ...] = ()
     message: str | None = None
     advice: str | None = None
+    origin: str | None = None  # the contract's `file:line`; not in JSON
+    extremes: tuple[Any, Any] | None = None  # of a range's column, if asked for; not in JSON
 
     def to_dict(self) -> dict[str, Any]:
-        return _as_dict(self, optional=("message", "advice")) | {
+        fields = _as_dict(self, optional=("message", "advice"))
+        del fields["origin"], fields["extremes"]
+        return fields | {
             "columns": list(self.columns),
             "observed": plain(self.observed),
             "failures": [failure.to_dict() for failure in self.failures],
@@ -97,10 +107,13 @@ class TableReport(Struct, frozen=True, kw_only=True):
 
 
 class Report(Struct, frozen=True, kw_only=True):
-    """The result of checking one or more tables."""
+    """The result of checking one or more tables. Reports of the same findings are equal."""
 
     contract_digest: str
     tables: tuple[TableReport, ...]
+    at: datetime | None = None  # the time of the run; not in JSON
+    troubles: tuple[str, ...] = ()  # with recording or alerting, which never change the verdict
+    find_failing_rows: "Callable[[], pl.DataFrame] | None" = None
 
     @property
     def checks(self) -> list[CheckResult]:
@@ -124,13 +137,32 @@ class Report(Struct, frozen=True, kw_only=True):
             return 2
         return int(bool(self.counts.keys() & {"fail", *fail_on}))
 
+    def raise_for_failures(self) -> Self:
+        """Raise `ChecksFailed` unless the report passed. Gives the report, for chaining."""
+        if not self.passed:
+            raise ChecksFailed(self)
+        return self
+
+    def failing_rows(self) -> "pl.DataFrame":
+        """Every failure, not only those listed, as a Polars frame. The data is read again."""
+        if self.find_failing_rows is None:
+            raise UsageError("this report has no way back to its data. Check the data again.")
+        return self.find_failing_rows()
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "version": REPORT_VERSION,
             "outcome": self.outcome,
             "contract_digest": self.contract_digest,
             "tables": [table.to_dict() for table in self.tables],
-        }
+        } | ({"troubles": list(self.troubles)} if self.troubles else {})
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Report) and self.to_dict() == other.to_dict()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled report leaves its data behind."""
+        return partial(Report, **structs.asdict(self) | {"find_failing_rows": None}), ()
 
     def __repr__(self) -> str:
         from tabvet.model.display import as_text
@@ -141,3 +173,14 @@ class Report(Struct, frozen=True, kw_only=True):
         from tabvet.model.display import as_html
 
         return as_html(self)
+
+
+class ChecksFailed(TabvetError, AssertionError):
+    """The data did not pass. The message is the report as a terminal shows it."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(repr(report))
+        self.report = report
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ChecksFailed, (self.report,)
