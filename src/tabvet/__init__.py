@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tabvet.api.check import check as check
+    from tabvet.api.infer import infer as infer
     from tabvet.contract.loading import Contract as Contract
     from tabvet.model.errors import ContractError as ContractError
     from tabvet.model.errors import SourceError as SourceError

@@ -17,7 +17,7 @@ RENDERERS: dict[str, dict[str, str]] = {
         "sarif": "sarif.report",
         "github": "github.report",
     },
-    "Contract": {"text": "contract.as_yaml"},
+    "Inferred": {"text": "contract.text"},
     "Explanation": {"text": "explanation.text"},
     "Extraction": {"text": "extraction.text"},
     "Profile": {"text": "profile.text", "html": "html.pages.profile"},
