@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.constructor import RoundTripConstructor
 from ruamel.yaml.representer import RoundTripRepresenter
+from ruamel.yaml.scalarstring import SingleQuotedScalarString
 
 from tabvet.contract.document import read_yaml
 from tabvet.contract.loading import Contract, read_contract_text
@@ -62,6 +63,8 @@ def as_yaml(document: Mapping[str, Any]) -> str:
 
 
 def _laid_out(value: Any, keys: tuple[Any, ...]) -> Any:
+    if type(value) is str and len(value) == 1 and not value.isalnum() and value.isprintable():
+        return SingleQuotedScalarString(value)  # a bare mark is legal, but hard to see
     if not isinstance(value, Mapping | list | tuple):
         return value
     node: Any = value

@@ -16,9 +16,8 @@ Terms = MutableMapping[str, Any]
 def merge_table(old: Terms, new: Mapping[str, Any]) -> None:
     """Change `old` in place, so that its comments stay where they are."""
     rules = old.get("rules") or []
-    inferred = [at for at, rule in enumerate(rules) if set(rule) <= {"rule", "min", "max"}]
-    at = next((at for at in inferred if rules[at].get("rule") == "rows"), None)
-    was_exact = at is not None and rules[at].get("min") == rules[at].get("max")
+    at = next((at for at, rule in enumerate(rules) if _was_inferred(rule)), None)
+    was_exact = at is not None and "max" in rules[at]
     assign(old, new, ("csv", *(key for key in _EXACT_KEYS if was_exact or key in new)))
     if "source" in new and not old.get("source"):
         old.insert(0, "source", new["source"])  # type: ignore[attr-defined]
@@ -36,6 +35,13 @@ def merge_table(old: Terms, new: Mapping[str, Any]) -> None:
     elif counted and not any(rule.get("rule") == "rows" and "name" not in rule for rule in rules):
         old["rules"] = rules
         rules.insert(0, counted[0])
+
+
+def _was_inferred(rule: Mapping[str, Any]) -> bool:
+    """Inference writes `rows` in just two forms. Any other is a person's."""
+    options = as_written(rule)
+    exact = {"rule": "rows", "min": options.get("max"), "max": options.get("max")}
+    return options in ({"rule": "rows", "min": "1"}, exact)
 
 
 def _merge_columns(old: Any, new: Mapping[str, Mapping[str, Any]]) -> None:

@@ -24,6 +24,8 @@ RENDERERS: dict[str, dict[str, str]] = {
     "Diff": {"text": "diff.text", "html": "html.pages.diff"},
     "PackResult": {"text": "pack.text", "html": "html.pages.pack"},
     "History": {"text": "history.text", "html": "history.html"},
+    "Calibration": {"text": "monitoring.calibration"},
+    "Lint": {"text": "monitoring.lint"},
     "Scan": {"text": "scan.text"},
 }
 FORMAT_OF_SUFFIX = {
