@@ -1,19 +1,22 @@
 """The entry point: finds commands, and turns errors and signals into exit codes."""
 
 import gc
+import io
 import os
 import signal
 import sys
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import click
 
 from tabvet import __version__
+from tabvet.cli import shared
 from tabvet.model.errors import TabvetError
 
-INTERRUPTED = 130
+INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 class Commands(click.Group):
@@ -24,10 +27,19 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = import_module(f"tabvet.cli.commands.{cmd_name}").command
-        return command
+        return _with_habits(import_module(f"tabvet.cli.commands.{cmd_name}").command)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, known = args[0], self.list_commands(ctx)
+        if name not in known and not name.startswith("-") and not ctx.resilient_parsing:
+            from tabvet.model.errors import did_you_mean
+
+            ctx.fail(f"No such command {name!r}.{did_you_mean(name, known)}")
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
+        if os.environ.get("NO_COLOR"):
+            ctx.color = False
         try:
             return super().invoke(ctx)
         except TabvetError as error:
@@ -39,16 +51,33 @@ class Commands(click.Group):
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
+        except BrokenPipeError:  # click would exit 1, which means that a check failed
+            ctx.exit(PIPE_CLOSED)
+
+
+def _with_habits(command: click.Command) -> click.Command:
+    """Give a command and its subcommands `--quiet`, and file names in shell completion."""
+    if not any("--quiet" in param.opts for param in command.params):
+        shared.quiet_option(command)
+    for param in command.params:
+        names_a_file = isinstance(param, click.Argument) or param.metavar in ("PATH", "FILE", "DIR")
+        if names_a_file and param.type is click.STRING:
+            param.type = shared.DATA
+    for subcommand in getattr(command, "commands", {}).values():
+        _with_habits(subcommand)
+    return command
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="tabvet", message="%(prog)s %(version)s")
+@shared.quiet_option
 def cli() -> None:
     """Vet tables: infer a contract, and check data against it.
 
     \b
-    Start with:
-      tabvet infer orders.csv --put
+    Examples:
+      tabvet init                     pin every table in this folder
+      tabvet infer orders.csv --put   or pin one
       tabvet check
     """
 
@@ -59,6 +88,8 @@ def main() -> None:
     # NumPy's BLAS, which tabvet never uses, would start threads that spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows code page lacks most letters
     try:
         cli(prog_name="tabvet")
     except SystemExit as done:

@@ -1,19 +1,32 @@
 """The options and the output that commands have in common."""
 
+import errno
 import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from tabvet.model import progress
+from tabvet.model.errors import TabvetError, UsageError
 
 F = TypeVar("F", bound=Callable[..., Any])
-_QUIET_SECONDS = 0.3
+_SECONDS_BEFORE_BAR = 0.3
+_QUIET = "tabvet.quiet"
+
+
+class _Data(click.types.StringParamType):
+    """Any text, since it may be a glob or a URL, for which the shell offers file names."""
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
+        return click.Path().shell_complete(ctx, param, incomplete)
+
+
+DATA = _Data()
 
 
 def _stacked(*options: Callable[[F], F]) -> Callable[[F], F]:
@@ -25,6 +38,33 @@ def _stacked(*options: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
+def _table_names(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
+    from tabvet.contract.loading import DEFAULT_NAME, Contract
+
+    try:
+        tables = Contract.load(ctx.params.get("contract") or DEFAULT_NAME).tables
+    except TabvetError:
+        return []
+    return [name for name in tables if name.startswith(incomplete)]
+
+
+def _note_quiet(ctx: click.Context, option: click.Parameter, value: bool) -> None:
+    ctx.meta[_QUIET] = value or ctx.meta.get(_QUIET)
+
+
+def is_quiet() -> bool:
+    ctx = click.get_current_context(silent=True)
+    return bool(ctx and ctx.meta.get(_QUIET))
+
+
+quiet_option = click.option(
+    "-q",
+    "--quiet",
+    is_flag=True,
+    expose_value=False,
+    callback=_note_quiet,
+    help="No progress, advice or passed checks.",
+)
 contract_option = click.option(
     "-c",
     "--contract",
@@ -32,7 +72,9 @@ contract_option = click.option(
     metavar="PATH",
     help="The contract, or its folder.  [default: tabvet.yaml]",
 )
-table_option = click.option("--table", metavar="NAME", help="Which table of the contract.")
+table_option = click.option(
+    "--table", metavar="NAME", help="Which table of the contract.", shell_complete=_table_names
+)
 at_option = click.option("--at", metavar="TIME", help="The time of the run.  [default: now]")
 json_option = click.option("-j", "--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -91,19 +133,56 @@ def emit(
     outputs: Iterable[Path] = (),
     inputs: Iterable[Path] = (),
 ) -> None:
-    """Write each output file and print the result. With files, `--format` is theirs."""
+    """Write each output file and print the result.
+
+    `--format` is for a lone file, and for those of several whose extensions name no format.
+    Otherwise it is what is printed, as `github`, which is meant for a log, is when it can be.
+    """
     from tabvet.model.files import refuse_overwrite, write_text
     from tabvet.render import FORMAT_OF_SUFFIX, render
 
-    inputs = list(inputs)
+    inputs, outputs = list(inputs), list(outputs)
+    lone = len(outputs) == 1 and format not in (None, "github")
+    named = {path: None if lone else FORMAT_OF_SUFFIX.get(path.suffix.lower()) for path in outputs}
+    unnamed = format or ("json" if as_json else "text")
+    files = {path: render(result, chosen or unnamed) for path, chosen in named.items()}
     for path in outputs:
         refuse_overwrite(path, inputs)
-        chosen = format or FORMAT_OF_SUFFIX.get(path.suffix.lower(), "json" if as_json else "text")
-        write_text(path, render(result, chosen) + "\n")
-    shown = "json" if as_json else "text" if outputs else format or "text"
-    text = render(result, shown, colour=wants_colour(sys.stdout))
-    # Formats for programs are UTF-8 whatever the console's code page.
-    click.echo(text if shown == "text" else text.encode(errors="backslashreplace"))
+    for path, text in files.items():
+        write_text(path, text + "\n")
+    shown = "json" if as_json else format if format and all(named.values()) else "text"
+    if shown != "text":
+        # Formats for programs are UTF-8 whatever the console's code page.
+        show(render(result, shown).encode(errors="backslashreplace"))
+    elif (brief := _without_passes(result) if is_quiet() else result) is not None:
+        show(render(brief, shown, colour=wants_colour(sys.stdout)))
+
+
+def _without_passes(result: object) -> object:
+    """What `--quiet` leaves of a check report: nothing, if it passed. Other results stay whole."""
+    from msgspec.structs import replace
+
+    from tabvet.model.results import Report
+
+    if not isinstance(result, Report):
+        return result
+    if result.outcome == "pass":
+        return None
+    tables = (
+        replace(table, checks=tuple(check for check in table.checks if check.outcome != "pass"))
+        for table in result.tables
+        if table.outcome != "pass"
+    )
+    return replace(result, tables=tuple(tables))
+
+
+def show(text: str | bytes) -> None:
+    """Print a result. A reader that has seen enough, as `head` has, leaves the exit code alone."""
+    try:
+        click.echo(text)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is how Windows says it
+            raise UsageError(f"cannot write: {error.strerror}", where="standard output") from None
 
 
 def wants_colour(stream: Any) -> bool:
@@ -114,8 +193,9 @@ def advise(*lines: str) -> None:
     """Say something on standard error, where it stays out of piped results."""
     from tabvet.render.wording import printable
 
-    for line in lines:
-        click.echo(printable(line), err=True)
+    with suppress(BrokenPipeError):
+        for line in () if is_quiet() else lines:
+            click.echo(printable(line), err=True)
 
 
 def key_values(pairs: Iterable[str], option: str) -> dict[str, str]:
@@ -128,15 +208,15 @@ def key_values(pairs: Iterable[str], option: str) -> dict[str, str]:
 @contextmanager
 def progress_bar() -> Iterator[None]:
     """A bar on a terminal, once the work has lasted long enough to want one."""
-    if not sys.stderr.isatty():
+    if is_quiet() or not sys.stderr.isatty():
         yield
         return
     started = time.monotonic()
     bar: Any = None
 
-    def show(subject: str, done: int, total: int | None) -> None:
+    def update(subject: str, done: int, total: int | None) -> None:
         nonlocal bar
-        if bar is None and time.monotonic() - started > _QUIET_SECONDS:
+        if bar is None and time.monotonic() - started > _SECONDS_BEFORE_BAR:
             from rich.console import Console
             from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
@@ -152,5 +232,5 @@ def progress_bar() -> Iterator[None]:
         if bar is not None:
             bar.update(bar.task_ids[0], description=subject, completed=done, total=total)
 
-    with ExitStack() as stack, progress.listening(show):
+    with ExitStack() as stack, progress.listening(update):
         yield

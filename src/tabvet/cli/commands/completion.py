@@ -1,0 +1,26 @@
+import click
+
+from tabvet.cli import shared
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@shared.json_option
+def command(shell: str, as_json: bool) -> None:
+    """Print the script that completes commands in a shell.
+
+    \b
+    Examples:
+      eval "$(tabvet completion bash)"    in ~/.bashrc
+      eval "$(tabvet completion zsh)"     in ~/.zshrc
+      tabvet completion fish > ~/.config/fish/completions/tabvet.fish
+    """
+    import json
+
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer is not None
+    root = click.get_current_context().find_root().command
+    script = completer(root, {}, "tabvet", "_TABVET_COMPLETE").source()
+    shared.show(json.dumps({"shell": shell, "script": script}) if as_json else script)
