@@ -14,7 +14,7 @@ from tabvet.analytics.spill import Spool
 from tabvet.engines.local import across_rows, aggregates
 from tabvet.engines.local.across_rows import AcrossRows
 from tabvet.engines.local.one_pass import OnePass
-from tabvet.engines.local.tallies import Tally
+from tabvet.engines.local.tallies import OnFailing, Tally
 from tabvet.engines.measures import (
     ROWS,
     Aggregate,
@@ -48,8 +48,9 @@ FEWEST_ROWS_BY_COLUMN = 100_000
 class LocalEngine:
     name = "polars"
 
-    def __init__(self, table: Table, examples: int) -> None:
+    def __init__(self, table: Table, examples: int, on_failing: OnFailing | None = None) -> None:
         self.table, self.examples = table, examples
+        self._tally = partial(Tally, limit=examples, on_failing=on_failing)
 
     def measure(self, measures: Collection[Measure[Any]]) -> Answers:
         # The rows under test are counted like any other verdicts, in the shared pass.
@@ -85,7 +86,7 @@ class LocalEngine:
         located = [name for name in LOCATION if name in frame.collect_schema()]
         doubtful = frame.filter(to_polars(build.any_of(build.not_true(m.holds) for m in measures)))
         judged = doubtful.with_columns(**verdicts).select(*located, *map(col, shown), *verdicts)
-        tallies = {measure: Tally(measure, self.examples) for measure in measures}
+        tallies = {measure: self._tally(measure) for measure in measures}
         for batch in analytics.batches(judged):
             for name, tally in zip(verdicts, tallies.values(), strict=True):
                 tally.add_verdicts(batch, batch[name])
@@ -101,7 +102,7 @@ class LocalEngine:
         hashed = _only(Repeats, measures) if by_hash else []
         later = [m for m in measures if _needs_whole_columns(m) and m not in hashed]
         one_pass = OnePass(
-            _only(Failing, measures),
+            list(map(self._tally, _only(Failing, measures))),
             _grouped(folding, aggregates.grouping),
             _only(Fold, measures),
             keep=[value for measure in later for value in _inputs(measure)],
@@ -124,7 +125,7 @@ class LocalEngine:
 
     def _confirm(self, suspects: Mapping[Repeats, pl.Series]) -> Answers:
         if not any(map(len, suspects.values())):
-            return {measure: Tally(measure, self.examples) for measure in suspects}
+            return {measure: self._tally(measure) for measure in suspects}
         fields = build.fields_of(*(value for measure in suspects for value in _inputs(measure)))
         numbers = pl.concat(suspects.values()).unique().sort()
         picked = self.table.pick(numbers, list(dict.fromkeys(field.name for field in fields)))
@@ -155,7 +156,7 @@ class LocalEngine:
     def _across_rows(
         self, frame: pl.LazyFrame, rows: int, measure: AcrossRows, computed: Mapping[Expr, str]
     ) -> Answers:
-        tally = Tally(measure, self.examples)
+        tally = self._tally(measure)
         for failing in self._failing_rows(frame, rows, measure, computed):
             tally.add_failing(failing)
         return {measure: tally}

@@ -26,13 +26,14 @@ class OnePass:
 
     def __init__(
         self,
-        failing: Sequence[Failing],
+        tallies: Sequence[Tally],
         folding: Sequence[Sequence[Aggregate]],
         folds: Sequence[Fold[Any]],
         keep: Sequence[Expr],
         hash: Sequence[Repeats],
         examples: int,
     ) -> None:
+        failing = {tally.measure: tally for tally in tallies if isinstance(tally.measure, Failing)}
         folded = [
             value
             for group in folding
@@ -57,10 +58,7 @@ class OnePass:
         )
         self.hashed = {measure: f"__tabvet_hash{at}" for at, measure in enumerate(hash)}
         self._stages.append([_hash(m, computed).alias(name) for m, name in self.hashed.items()])
-        self._tallies = {
-            measure: (_name(measure.holds, computed), Tally(measure, examples))
-            for measure in failing
-        }
+        self._tallies = {m: (_name(m.holds, computed), tally) for m, tally in failing.items()}
         self._aggregators = [aggregates.Aggregator(group, computed) for group in folding]
         self._folds = {
             fold: ([_name(value, computed) for value in fold.inputs()], fold.start())

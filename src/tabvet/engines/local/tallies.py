@@ -1,5 +1,6 @@
 """Counts and first examples, gathered a batch at a time."""
 
+from collections.abc import Callable
 from typing import Any
 
 import polars as pl
@@ -11,10 +12,14 @@ from tabvet.sources.table import FILE, LINE, ROW, Batch, Flaw, with_location
 OTHER_ROW = "__tabvet_other_row"
 
 
-class Tally:
-    """The failing rows of one measure."""
+OnFailing = Callable[[RowMeasure, pl.DataFrame], None]
 
-    def __init__(self, measure: RowMeasure, limit: int) -> None:
+
+class Tally:
+    """The failing rows of one measure. `on_failing` is handed all of them, from any thread."""
+
+    def __init__(self, measure: RowMeasure, limit: int, on_failing: OnFailing | None) -> None:
+        self.measure, self.on_failing = measure, on_failing
         self.shown = [field.name for field in measure.show]
         self.limit = max(limit, 1)  # the first failure's row is always reported
         self.failed = 0
@@ -28,12 +33,16 @@ class Tally:
             return
         failing = (~holds).arg_true()
         self.failed += len(failing)
+        if self.on_failing:
+            self.on_failing(self.measure, with_location(rows, self.shown)[failing])
         if room := self.limit - len(self._first):
             self._first += with_location(rows, self.shown)[failing.head(room)].to_dicts()
 
     def add_failing(self, rows: pl.DataFrame) -> None:
         """Rows that all fail, in any order."""
         self.failed += rows.height
+        if self.on_failing:
+            self.on_failing(self.measure, rows)
         if len(self._first) == self.limit:
             rows = rows.filter(pl.col(ROW) < self._first[-1][ROW])
         earliest = with_location(rows, [*self.shown, OTHER_ROW])[rows[ROW].arg_sort()[: self.limit]]

@@ -1,0 +1,71 @@
+"""Writing out what a check found: every failure, or the rows split by their verdict."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from tabvet.analytics.spill import Spool
+from tabvet.checking.failures import all_failures
+from tabvet.checking.run import Checked
+from tabvet.model import spreadsheets
+from tabvet.model.errors import UsageError
+from tabvet.model.files import refuse_overwrite, replacing
+
+
+def write(checked: Sequence[Checked], failed_rows: Path | None, split: Path | None) -> None:
+    contract = checked[0].target.contract
+    sources = [terms.spec.location for terms in contract.tables.values()]
+    inputs = [
+        *(path for each in checked for path in each.report.paths),
+        *(
+            contract.workspace / source.url
+            for source in sources
+            if source and "://" not in source.url
+        ),
+        *filter(None, [contract.path]),
+    ]
+    if failed_rows:
+        refuse_overwrite(failed_rows, inputs)
+    if split:
+        from tabvet.checking.quarantine import write_split
+
+        write_split(checked, split, inputs)
+    if failed_rows:
+        _write_failures(checked, failed_rows)
+
+
+def failures_frame(checked: Sequence[Checked]) -> pl.DataFrame:
+    return pl.concat(_failures(checked))
+
+
+def _failures(checked: Sequence[Checked]) -> Iterator[pl.DataFrame]:
+    return (frame for each in checked for frame in all_failures(each))
+
+
+def _write_failures(checked: Sequence[Checked], path: Path) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ""):
+        raise UsageError(
+            "failed rows are written as .csv, .tsv, .jsonl or .parquet", where=str(path)
+        )
+    with replacing(path) as draft, draft.open("wb") as file:
+        if suffix == ".parquet":
+            with Spool() as spool:
+                for frame in _failures(checked):
+                    spool.append(frame)
+                spool.scan().sink_parquet(file)
+            return
+        for at, frame in enumerate(_failures(checked)):
+            if suffix in (".jsonl", ".ndjson"):
+                frame.write_ndjson(file)
+            else:
+                separator = "\t" if suffix == ".tsv" else ","
+                _inert(frame).write_csv(file, include_header=not at, separator=separator)
+
+
+def _inert(frame: pl.DataFrame) -> pl.DataFrame:
+    """`spreadsheets.inert`, on every text."""
+    text = pl.col(pl.String)
+    risky = text.str.contains(spreadsheets.FORMULA_START) & ~text.str.contains(spreadsheets.NUMBER)
+    return frame.with_columns(pl.when(risky).then("'" + text).otherwise(text).name.keep())

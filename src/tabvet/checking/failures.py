@@ -1,0 +1,168 @@
+"""Every failure of a checked table, uncapped, in row order and bounded memory."""
+
+from collections.abc import Iterator
+from math import ceil
+from threading import Lock
+from typing import Any
+
+import polars as pl
+from msgspec import structs
+
+from tabvet import analytics
+from tabvet.analytics.spill import Spool, partitioned
+from tabvet.checking.run import Checked
+from tabvet.engines.local.engine import LocalEngine
+from tabvet.engines.local.tallies import OTHER_ROW
+from tabvet.engines.measures import RowMeasure
+from tabvet.expr import functions
+from tabvet.expr.to_polars import to_polars
+from tabvet.expr.tree import Field
+from tabvet.model.results import CheckResult
+from tabvet.model.types import OTHER
+from tabvet.model.values import spell
+from tabvet.rules.base import OTHER_ROW as OTHER_ROW_PHRASE
+from tabvet.sources.table import FILE, LINE, ROW, Table
+
+SCHEMA = pl.Schema(
+    {
+        "table": pl.String,
+        "file": pl.String,
+        "row": pl.Int64,
+        "line": pl.Int64,
+        "check": pl.String,
+        "severity": pl.String,
+        "column": pl.String,
+        "value": pl.String,
+        "reason": pl.String,
+    }
+)
+_SORTED_AT_ONCE = 1_000_000
+
+
+def all_failures(checked: Checked, table: Table | None = None) -> Iterator[pl.DataFrame]:
+    """Frames of `SCHEMA`; at least one. Sensitive values are null, as in any report.
+
+    The checks that failed run again, on `table` if given, and this time keep every row.
+    """
+    with Spool() as spool:
+        found = _Gatherer(checked, spool)
+        if checked.scope:
+            found.gather(table or checked.scope.table)
+        parts = max(ceil(found.count / _SORTED_AT_ONCE), 1)
+        span = pl.col("row").fill_null(0) // (found.last_row // parts + 1)
+        with partitioned(spool.scan(), span, parts) as pieces:
+            for piece in pieces:
+                yield analytics.collect(
+                    piece.sort("row", "line", "order", maintain_order=True).drop("order")
+                )
+
+
+class _Gatherer:
+    def __init__(self, checked: Checked, spool: Spool) -> None:
+        self.checked, self.spool = checked, spool
+        self.count = self.last_row = 0
+        self._failed = [check for check in checked.report.checks if check.failure_count]
+        self._order = {check.id: at for at, check in enumerate(self._failed)}
+        self._askers: dict[RowMeasure, list[tuple[CheckResult, str]]] = {}
+        self._lock = Lock()
+        spool.append(pl.DataFrame(schema={**SCHEMA, "order": pl.Int64}))
+
+    def gather(self, table: Table) -> None:
+        for check in self._failed:
+            evidence = self.checked.verdicts[check.id].evidence
+            for measure, reason in evidence:
+                # The report may have withheld the wording, as it does for a sensitive set.
+                secret = any(field.is_sensitive for field in measure.show) and check.rule == "set"
+                worded = "is not a listed value" if secret else reason
+                self._askers.setdefault(measure, []).append((check, worded))
+            if check.rule == "structure":
+                self._gather_flaws(table, check)
+            elif not evidence:
+                self._gather_listed(check)
+        if self._askers:
+            LocalEngine(table, 1, on_failing=self._take).measure(self._askers)
+
+    def _take(self, measure: RowMeasure, rows: pl.DataFrame) -> None:
+        place = {"file": FILE, "row": ROW, "line": LINE}
+        for check, reason in self._askers[measure]:
+            before, compared, after = reason.partition(OTHER_ROW_PHRASE)
+            other = pl.lit(f"{before}row ") + pl.col(OTHER_ROW).cast(pl.String) + after
+            found = rows.select(
+                **{name: pl.col(column) for name, column in place.items() if column in rows},
+                column=pl.lit(", ".join(field.name for field in measure.show) or None),
+                value=_written(measure.show),
+                reason=other if compared else pl.lit(reason),
+            )
+            self._add(check, found)
+
+    def _gather_flaws(self, table: Table, check: CheckResult) -> None:
+        names = ("file", "row", "line", "reason")
+        for batch in table.batches([]):
+            for fatal in (True, False):
+                flaws = [flaw for flaw in batch.flaws if flaw.fatal == fatal]
+                found = {name: [getattr(flaw, name) for flaw in flaws] for name in names}
+                severity = pl.lit("error" if fatal else "warning")
+                self._add(check, pl.DataFrame(found).with_columns(severity=severity))
+
+    def _gather_listed(self, check: CheckResult) -> None:
+        """A check about columns, groups or the whole table has no rows to run again."""
+        listed: list[dict[str, Any]] = [
+            {
+                "column": each.column,
+                "value": each.value,
+                "reason": _with_group(each.group, each.reason),
+            }
+            for each in self.checked.verdicts[check.id].failures
+        ]
+        whole = {"column": ", ".join(check.columns) or None, "reason": f"expected {check.expected}"}
+        observed = None if check.observed is None else spell(check.observed)
+        self._add(
+            check, pl.DataFrame(listed or [whole | {"value": observed}], infer_schema_length=None)
+        )
+
+    def _add(self, check: CheckResult, found: pl.DataFrame) -> None:
+        if found.is_empty():
+            return
+        report = self.checked.report
+        defaults = {
+            "table": report.name,
+            "file": report.source,
+            "check": check.id,
+            "severity": check.severity,
+        }
+        whole = found.with_columns(
+            pl.lit(None).alias(name) for name in SCHEMA if name not in found
+        ).select(
+            *(
+                pl.col(name).cast(dtype).fill_null(pl.lit(defaults.get(name), dtype))
+                for name, dtype in SCHEMA.items()
+            ),
+            order=pl.lit(self._order[check.id], pl.Int64),
+        )
+        with self._lock:
+            self.spool.append(whole)
+            self.count += whole.height
+            self.last_row = max(self.last_row, whole.select(pl.col("row").max()).item() or 0)
+
+
+def _with_group(group: dict[str, str | None] | None, reason: str) -> str:
+    named = ", ".join(f"{name}={value or ''}" for name, value in (group or {}).items())
+    return f"{reason} where {named}" if named else reason
+
+
+def _written(fields: tuple[Field, ...]) -> pl.Expr:
+    if not fields or any(field.is_sensitive for field in fields):
+        return pl.lit(None, pl.String)
+    texts = [
+        to_polars(field).map_elements(spell, pl.String)
+        if field.type == OTHER
+        else to_polars(
+            functions.text(structs.replace(field, type=structs.replace(field.type, zone=None)))
+        )
+        for field in fields
+    ]
+    return (
+        texts[0]
+        if len(texts) == 1
+        else pl.concat_str([t.fill_null("") for t in texts], separator=", ")
+    )
