@@ -9,7 +9,7 @@ from msgspec import structs
 
 from tabvet.model.errors import SourceError
 from tabvet.sources.options import CsvOptions, Source, expand_variables
-from tabvet.sources.resources import Resource, display_path, find_files
+from tabvet.sources.resources import STANDARD_INPUT, Resource, display_path, find_files
 from tabvet.sources.table import Table
 
 # Each module has `read(files, label, source, csv) -> Table`, and is imported only when needed.
@@ -69,7 +69,8 @@ def _open_source(source: Source, url: str, csv: CsvOptions, base: Path) -> Table
         table: Table = module.connect(source, url, csv, base)
         return table
     label = source.url if "${" in source.url else display_path(base / source.url)
-    return read_files(find_files(url, base, label, FORMATS), label, source, csv)
+    files = find_files(url, base, label, FORMATS)
+    return read_files(files, files[0].label if url == STANDARD_INPUT else label, source, csv)
 
 
 def read_files(files: list[Resource], label: str, source: Source, csv: CsvOptions) -> Table:
@@ -79,6 +80,8 @@ def read_files(files: list[Resource], label: str, source: Source, csv: CsvOption
         examples = " and ".join(file.label for file in formats.values())
         raise SourceError(f"these files differ in format: {examples}. Use a glob.", where=label)
     table: Table = import_module(next(iter(formats))).read(files, label, source, csv)
+    table.files, table.paths = files, tuple(file.path for file in files if file.path)
+    table.modified = max((file.modified for file in files if file.modified), default=None)
     return table
 
 

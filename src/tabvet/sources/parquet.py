@@ -12,11 +12,13 @@ FEW_FILES = 32
 
 
 def read(files: list[Resource], label: str, source: Source, csv: CsvOptions) -> Table:
-    paths = [file.path for file in files if file.path]
+    paths = [file.polars_source()[0] for file in files]
     alone = files[0].label == label
     frame = pl.scan_parquet(
-        paths, glob=False, hive_partitioning=not alone, include_file_paths=None if alone else FILE
+        paths,
+        glob=False,
+        hive_partitioning=not alone,
+        include_file_paths=None if alone else FILE,
+        **files[0].polars_source()[1],
     )
-    table = LazyTable(frame, label, "parquet", cheap=len(files) <= FEW_FILES)
-    table.paths = tuple(paths)
-    return table
+    return LazyTable(frame, label, "parquet", cheap=len(files) <= FEW_FILES)

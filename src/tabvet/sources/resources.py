@@ -1,13 +1,22 @@
 """Files, wherever they are: finding them, and opening them as streams of bytes."""
 
+import atexit
 import glob
+import io
 import os
+import shutil
+import sys
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from tabvet.model.errors import SourceError, did_you_mean
+
+STANDARD_INPUT = "-"
 
 
 class Resource(ABC):
@@ -17,14 +26,63 @@ class Resource(ABC):
     name: str  # its last path segment, which tells the format
     size: int | None = None
     path: Path | None = None  # where it is, if on this machine
+    modified: datetime | None = None  # with a time zone
+    _copy: Path | None = None
 
     @abstractmethod
     def open(self) -> BinaryIO:
-        """A new stream from the first byte. Raises `SourceError`."""
+        """A new buffered, seekable stream from the first byte. Raises `SourceError`."""
+
+    def local_path(self) -> Path:
+        """The file itself, else a copy that lasts until the program ends."""
+        if self.path is None and self._copy is None:
+            with self.open() as stream:
+                self._copy = _temporary_copy(stream, self.label, "".join(self.suffixes[-1:]))
+        found = self.path or self._copy
+        assert found
+        return found
+
+    def polars_source(self) -> tuple[str | Path, dict[str, Any]]:
+        """What Polars' own scans take: a path or URL, and options such as `storage_options`."""
+        return self.local_path(), {}
+
+    def has_changed(self) -> bool:
+        """Whether it is known to differ from what it was when it was found."""
+        return False
+
+    def require_unchanged(self) -> None:
+        if self.has_changed():
+            raise SourceError(
+                "it changed while it was being read. Try again once it is written.",
+                where=self.label,
+            )
 
     @property
     def suffixes(self) -> list[str]:
         return PurePosixPath(self.name.lower()).suffixes
+
+
+class InMemory(Resource):
+    """Bytes as a file. The label's extension tells the format."""
+
+    def __init__(self, content: bytes, label: str) -> None:
+        self.content, self.size = content, len(content)
+        self.label = self.name = label
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.content)
+
+
+class Piped(Resource):
+    """Standard input or a pipe, which can be read only once, and so is kept in a temporary file."""
+
+    def __init__(self, stream: BinaryIO, label: str) -> None:
+        self.label = self.name = label
+        self._copy = _temporary_copy(stream, label)
+        self.size = self._copy.stat().st_size
+
+    def open(self) -> BinaryIO:
+        return self.local_path().open("rb")
 
 
 class LocalFile(Resource):
@@ -33,15 +91,23 @@ class LocalFile(Resource):
     def __init__(self, path: Path, label: str | None = None) -> None:
         self.path, self.name, self.label = path, path.name, label or str(path)
         try:
-            self.size = path.stat().st_size
+            found = path.stat()
         except OSError as error:
             raise self._unreadable(error) from None
+        self.size, self._stamp = found.st_size, _stamp(found)
+        self.modified = datetime.fromtimestamp(found.st_mtime, UTC)
 
     def open(self) -> BinaryIO:
         try:
             return self.path.open("rb")
         except OSError as error:
             raise self._unreadable(error) from None
+
+    def has_changed(self) -> bool:
+        try:
+            return _stamp(self.path.stat()) != self._stamp
+        except OSError:
+            return True
 
     def _unreadable(self, error: OSError) -> SourceError:
         if not isinstance(error, FileNotFoundError):
@@ -50,19 +116,51 @@ class LocalFile(Resource):
         return SourceError(f"no such file.{did_you_mean(self.name, beside)}", where=self.label)
 
 
+def _stamp(found: os.stat_result) -> tuple[int, ...]:
+    return found.st_size, found.st_mtime_ns, found.st_ino
+
+
+def _temporary_copy(stream: BinaryIO, label: str, suffix: str = "") -> Path:
+    try:
+        with tempfile.NamedTemporaryFile(prefix="tabvet-", suffix=suffix, delete=False) as copy:
+            atexit.register(Path(copy.name).unlink, missing_ok=True)
+            shutil.copyfileobj(stream, copy, 1 << 20)
+    except OSError as error:
+        raise SourceError(
+            f"cannot copy it to a temporary file: {error.strerror or error}", where=label
+        ) from None
+    return Path(copy.name)
+
+
+@cache
+def _standard_input(stream: BinaryIO) -> Resource:
+    return Piped(stream, "<stdin>")
+
+
+@cache
+def _pipe(file: Path, label: str, inode: int) -> Resource:
+    with LocalFile(file, label).open() as stream:
+        return Piped(stream, label)
+
+
 def find_files(written: str, base: Path, label: str, suffixes: Collection[str]) -> list[Resource]:
     """The file, folder or glob that `written` names. A folder gives its files with `suffixes`."""
+    if written == STANDARD_INPUT:
+        return [_standard_input(sys.stdin.buffer)]
     path = base / os.path.expanduser(written)
+    if os.path.exists(path) and (path.is_fifo() or path.is_char_device()):
+        return [_pipe(path, label, path.stat().st_ino)]
     # A name that exists is never a pattern, whatever brackets it has.
-    if path.is_dir():
+    if os.path.isdir(path):
         found = [
             file
             for file in path.rglob("*")
             if file.is_file()
             and not any(part[0] in "._" for part in file.relative_to(path).parts)
+            and not file.name.startswith("~$")  # Excel's lock on an open workbook
             and any(suffix.lower() in suffixes for suffix in file.suffixes[-2:])
         ]
-    elif path.exists() or not glob.has_magic(written):
+    elif os.path.exists(path) or not glob.has_magic(written):
         return [LocalFile(path, label)]
     else:
         matches = glob.iglob(os.path.expanduser(written), root_dir=base, recursive=True)

@@ -17,6 +17,8 @@ class Restricted(Table):
         self._needed = [field.name for field in condition.fields]
         self.label, self.kind, self.schema = whole.label, whole.kind, whole.schema
         self.paths, self.notes, self.repeatable = whole.paths, whole.notes, whole.repeatable
+        self.files, self.modified = whole.files, whole.modified
+        self.implied_types = whole.implied_types
 
     def columnar(self) -> pl.LazyFrame | None:
         frame = self.whole.columnar()
@@ -28,6 +30,7 @@ class Restricted(Table):
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         for batch in self.whole.batches_where(self._keep, self._needed, columns):
             yield batch._replace(rows=with_location(batch.rows, columns))
+        self.notes = self.whole.notes  # some are known only at the end
 
     def pick(self, rows: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
         return self.whole.pick(rows, columns)

@@ -1,7 +1,8 @@
 """The table: what every source becomes, and all that an engine sees of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +11,18 @@ from msgspec import Struct
 
 from tabvet.expr.to_polars import col, dtype_of
 from tabvet.expr.tree import Expr
-from tabvet.model.types import Type
+from tabvet.model.types import Type, TypeName
+from tabvet.sources.options import CsvOptions
+from tabvet.sources.resources import Resource
 
 # Columns that locate each row. ROW is always there; the others where the source has them.
 ROW, LINE, FILE = "__tabvet_row", "__tabvet_line", "__tabvet_file"
 LOCATION = (ROW, LINE, FILE)
+
+MAX_RECORD_BYTES = 16 << 20
+MAX_COLUMNS = 16_384
+TOO_LONG = f"this record is longer than the limit of {MAX_RECORD_BYTES >> 20} MiB"
+TOO_WIDE = f"more columns than the limit of {MAX_COLUMNS:,}"
 
 
 class Flaw(Struct, frozen=True, kw_only=True):
@@ -40,6 +48,23 @@ class Batch(NamedTuple):
         return self.rows.height + sum(flaw.fatal and flaw.row is not None for flaw in self.flaws)
 
 
+class RecordBlock(NamedTuple):
+    """A stretch of a file's text. Record `rows[i]` is `text[starts[i] : ends[i]]`.
+
+    That includes its line end, and malformed records are listed like the others. What no record
+    covers is the byte-order mark, title rows, header, blank lines and footer.
+    """
+
+    text: bytes
+    rows: pl.Series
+    starts: pl.Series
+    ends: pl.Series
+
+    @classmethod
+    def without_records(cls, text: bytes) -> "RecordBlock":
+        return cls(text, *[pl.Series(dtype=pl.Int64)] * 3)
+
+
 class Table(ABC):
     """Named, typed columns that can be read any number of times."""
 
@@ -49,10 +74,33 @@ class Table(ABC):
     paths: tuple[Path, ...] = ()  # the local files it is read from
     notes: tuple[str, ...] = ()  # what was assumed or skipped
     repeatable: bool = False  # each pass gives the same rows in the same order, as a file does
+    files: Sequence[Resource] = ()  # the files it is read from, wherever they are
+    modified: datetime | None = None  # when the newest of them was written
+    # For columns kept as text only to keep them as written: the type that the source gives them.
+    implied_types: Mapping[str, TypeName] = {}
 
     @abstractmethod
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         """These columns, in row order, in one pass. There is always at least one batch."""
+
+    @property
+    def dialect(self) -> CsvOptions | None:
+        """For delimited text: the options, with all that was detected filled in."""
+        return None
+
+    def records(self) -> Iterator[RecordBlock] | None:
+        """For one delimited or JSON Lines file: its whole text, and where each record lies in it.
+
+        The blocks' texts, joined, are the file, decompressed and in UTF-8. So a writer can copy,
+        drop or replace single records, and leave every other byte as it is. Rows are numbered as
+        in `batches`, and no record spans two blocks.
+        """
+        return None
+
+    def require_unchanged(self) -> None:
+        """Raise `SourceError` if a file has changed since the table was opened."""
+        for file in self.files:
+            file.require_unchanged()
 
     def columnar(self) -> pl.LazyFrame | None:
         """All columns with their location, if reading a few of them again and again is cheap."""

@@ -1,0 +1,148 @@
+"""Tables whose columns and types are known only once every row has been seen."""
+
+import io
+import tempfile
+import threading
+import weakref
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from tabvet.expr.to_polars import dtype_of
+from tabvet.model import types
+from tabvet.model.errors import SourceError
+from tabvet.model.types import Type, TypeName
+from tabvet.model.values import spell
+from tabvet.sources.table import LOCATION, Batch, Flaw, Table
+
+_IN_MEMORY_BYTES = 32 << 20
+
+
+class Number(str):
+    """A number with a fraction or an exponent, as it is written."""
+
+
+class Cells(NamedTuple):
+    """Part of a column, as text, and the types that the source gave those values."""
+
+    text: pl.Series
+    kinds: Collection[TypeName]
+
+
+_KINDS: dict[type, TypeName] = {
+    bool: "bool",
+    int: "int",
+    float: "real",
+    Number: "real",
+    Decimal: "decimal",
+    datetime: "datetime",
+    date: "date",
+    time: "time",
+}
+
+
+def cells_of(values: Sequence[Any]) -> Cells:
+    """Python values as cells. None and NaN are missing."""
+    classes = set(map(type, values)) - {type(None)}
+    if not classes <= {str, Number}:
+        values = [None if value is None or value != value else spell(value) for value in values]
+    kinds: set[TypeName] = {
+        next((_KINDS[base] for base in each.__mro__ if base in _KINDS), "text") for each in classes
+    }
+    return Cells(pl.Series(values, dtype=pl.String), kinds)
+
+
+class Stage:
+    """Keeps batches of cells, in a temporary file once they are many, and settles their types."""
+
+    def __init__(self) -> None:
+        self.kinds: dict[Any, set[TypeName]] = {}  # by each column's key, in order of appearance
+        self._respelt: set[Any] = set()
+        self._positions: dict[Any, str] = {}
+        self._batches: list[tuple[int, list[str], Sequence[Flaw]]] = []
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def add(
+        self, location: pl.DataFrame, columns: Mapping[Any, Cells], flaws: Sequence[Flaw] = ()
+    ) -> None:
+        stored = {}
+        for key, cells in columns.items():
+            self.kinds.setdefault(key, set()).update(cells.kinds)
+            if self._numeric(key) and not _survives(cells.text, self.type_of(key)):
+                self._respelt.add(key)
+            stored[self._positions.setdefault(key, str(len(self._positions)))] = cells.text
+        packed = location.hstack(pl.DataFrame(stored)).write_ipc(None).getbuffer()
+        try:
+            self._file.write(packed)
+        except OSError as error:
+            raise SourceError(f"cannot write a temporary file: {error.strerror}") from None
+        self._batches.append((len(packed), [*location.columns, *stored], flaws))
+
+    def type_of(self, key: Any) -> Type:
+        """The one type of all its values, where that shows each as it is written; else text."""
+        kinds = self.kinds[key]
+        if len(kinds) == 1 and kinds <= {"bool", "int", "real"} and key not in self._respelt:
+            return Type(*kinds)
+        return types.TEXT
+
+    def implied_type(self, key: Any) -> TypeName | None:
+        kinds = self.kinds[key]
+        if self.type_of(key) != types.TEXT or kinds <= {"text"} or kinds == {"int"}:
+            return None  # whole numbers that overflow are codes
+        if len(kinds) == 1:
+            return next(iter(kinds))
+        return "real" if kinds <= {"int", "real", "decimal"} else None
+
+    def batches(self, keys: Mapping[str, Any]) -> Iterator[Batch]:
+        """The columns with these keys, under these names."""
+        offset = 0
+        for size, held, flaws in self._batches:
+            with self._lock:
+                self._file.seek(offset)
+                packed = self._file.read(size)
+            offset += size
+            wanted = {*LOCATION, *(self._positions[key] for key in keys.values())}
+            rows = pl.read_ipc(io.BytesIO(packed), columns=[c for c in held if c in wanted])
+            found = {column.name: column for column in rows.get_columns()}
+            absent = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
+            columns = {name: found[name] for name in LOCATION if name in found} | {
+                name: _typed(found.get(self._positions[key], absent), self.type_of(key))
+                for name, key in keys.items()
+            }
+            yield Batch(pl.DataFrame(columns), flaws)
+
+    def _numeric(self, key: Any) -> bool:
+        return self.type_of(key).is_number
+
+
+class StagedTable(Table):
+    """A filled stage, which has at least one batch. `keys` names the columns to show."""
+
+    repeatable = True
+
+    def __init__(self, stage: Stage, keys: Mapping[str, Any], label: str, kind: str) -> None:
+        self._stage, self._keys, self.label, self.kind = stage, keys, label, kind
+        self.schema = {name: stage.type_of(key) for name, key in keys.items()}
+        self.implied_types = {
+            name: implied for name, key in keys.items() if (implied := stage.implied_type(key))
+        }
+
+    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        return self._stage.batches({name: self._keys[name] for name in columns})
+
+
+def numbered(first: int, count: int) -> pl.Series:
+    return pl.int_range(first, first + count, dtype=pl.get_index_type(), eager=True)
+
+
+def _typed(text: pl.Series, type: Type) -> pl.Series:
+    return text == "true" if type == types.BOOL else text.cast(dtype_of(type), strict=False)
+
+
+def _survives(text: pl.Series, type: Type) -> bool:
+    return _typed(text, type).cast(pl.String).equals(text)
