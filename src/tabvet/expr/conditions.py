@@ -45,7 +45,7 @@ def _syntax(text: str) -> Any:
         details = getattr(error, "errors", None)
         near = f" near {details[0]['highlight']!r}" if details else ""
         raise ContractError(
-            f"cannot read the condition {text!r}{near}. "
+            f"cannot read the condition {text!r:.200}{near}. "
             "Text goes in 'single quotes', and an unusual column name in \"double quotes\"."
         ) from None
     if len(statements) != 1:

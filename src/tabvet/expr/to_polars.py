@@ -81,7 +81,7 @@ def _arithmetic(apply: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Callable[..., p
 
 def _remainder(node: Call, left: pl.Expr, right: pl.Expr) -> pl.Expr:
     size = left.abs() % pl.when(right != 0).then(right.abs())
-    signed = pl.when(left < 0).then(-size).otherwise(size)
+    signed = pl.when(left < 0).then(0 - size).otherwise(size)
     return signed.fill_nan(None) if node.type == REAL else signed
 
 
