@@ -11,8 +11,8 @@ from tabvet.model import progress
 from tabvet.model.errors import SourceError
 from tabvet.model.names import usable_names
 from tabvet.model.values import spell
-from tabvet.sources.staged import Cells, Number, Stage, StagedTable, cells_of, numbered
-from tabvet.sources.table import MAX_COLUMNS, ROW, TOO_WIDE, Table
+from tabvet.sources.staged import Cells, Number, Stage, StagedTable, cells_of
+from tabvet.sources.table import MAX_COLUMNS, ROW, TOO_WIDE, Table, numbered
 
 KeyPath = tuple[str, ...]
 

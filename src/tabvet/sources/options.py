@@ -46,6 +46,8 @@ class CsvOptions(Options, kw_only=True):
     delimiter: str | None = None
     header: bool = True
     skip_rows: Annotated[int, Meta(ge=0)] | None = None
+    skip_footer: Annotated[int, Meta(ge=0)] = 0
+    skip_spaces: bool | None = None
     encoding: str = "utf-8"
     strict: bool = False
 

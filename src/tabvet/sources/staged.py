@@ -136,10 +136,6 @@ class StagedTable(Table):
         return self._stage.batches({name: self._keys[name] for name in columns})
 
 
-def numbered(first: int, count: int) -> pl.Series:
-    return pl.int_range(first, first + count, dtype=pl.get_index_type(), eager=True)
-
-
 def _typed(text: pl.Series, type: Type) -> pl.Series:
     return text == "true" if type == types.BOOL else text.cast(dtype_of(type), strict=False)
 

@@ -153,6 +153,11 @@ class Table(ABC):
                 return
 
 
+def numbered(first: int, count: int) -> pl.Series:
+    """Consecutive row or line numbers."""
+    return pl.int_range(first, first + count, dtype=pl.get_index_type(), eager=True)
+
+
 def with_location(rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
     """Only these columns, and whichever location columns there are."""
     present = set(rows.columns)

@@ -5,8 +5,8 @@ from typing import BinaryIO, NamedTuple
 
 import polars as pl
 
-from tabvet.sources.delimited.records import MAX_RECORD_BYTES, Layout
-from tabvet.sources.table import Flaw
+from tabvet.sources.delimited.records import Layout, line_end
+from tabvet.sources.table import MAX_RECORD_BYTES, Flaw
 
 BLOCK_BYTES = 6 << 20
 INDEX_BYTES = 1 << 15
@@ -23,6 +23,7 @@ class Block(NamedTuple):
     data: bytes
     start: int
     final: bool
+    tail: bytes = b""  # after the last block: the footer, blank lines and bare separators
 
     def after(self, unfinished: bytes) -> "Block":
         """This block, with the end of the previous one put before it."""
@@ -30,11 +31,9 @@ class Block(NamedTuple):
         return self._replace(data=data)
 
     def ended(self) -> "Block":
-        """The last block loses its closing blank lines, and gains a line end if it has none."""
-        if not self.final:
-            return self
-        body = self.data[self.start :].rstrip(b"\r\n")
-        return self._replace(data=b"".join((self.data[: self.start], body, b"\n" if body else b"")))
+        """The last block gains a line end if it has none."""
+        unended = self.final and not self.data.endswith((b"\n", b"\r"))
+        return self._replace(data=self.data + b"\n") if unended else self
 
 
 class Parsed(NamedTuple):
@@ -47,8 +46,15 @@ class Parsed(NamedTuple):
     line_numbers: pl.Series | None = None
     flaws: tuple[Flaw, ...] = ()
     unfinished: bytes = b""  # the start of a record that goes on in the next block
+    multiline: bool = False  # whether any record has a line break inside it
     # With a record on each line: the line ends so far, at each INDEX_BYTES of the block's data.
     line_index: list[int] | None = None
+
+    def warning(self, at: int, reason: str) -> Flaw:
+        """A harmless flaw in one of the `rows`."""
+        row = at if self.row_numbers is None else self.row_numbers[at]
+        line = at if self.line_numbers is None else self.line_numbers[at]
+        return Flaw(reason=reason, fatal=False, row=row, line=line)
 
 
 class UnreadableError(Exception):
@@ -56,9 +62,6 @@ class UnreadableError(Exception):
 
     def __init__(self, line: int, reason: str) -> None:
         self.line, self.reason = line, reason
-
-
-TOO_LONG = f"this record is longer than the limit of {MAX_RECORD_BYTES >> 20} MiB"
 
 
 def made_up_header(layout: Layout) -> bytes:
@@ -71,7 +74,7 @@ def parse_well_formed(data: bytes, layout: Layout, *, quoted_empties: bool = Tru
     return pl.read_csv(
         data,
         has_header=False,
-        skip_lines=1,
+        skip_rows=1,  # after `skip_lines`, it would still drop a byte-order mark
         separator=layout.delimiter.decode(),
         schema=dict.fromkeys(map(str, range(layout.width)), pl.String),
         null_values="" if quoted_empties else None,
@@ -79,26 +82,52 @@ def parse_well_formed(data: bytes, layout: Layout, *, quoted_empties: bool = Tru
     )
 
 
-def cut_blocks(stream: BinaryIO, layout: Layout, size: int | None) -> Iterator[Block]:
-    """The rest of a buffered stream, of about `size` bytes. Blank lines at its end are dropped."""
+def cut_blocks(stream: BinaryIO, layout: Layout, size: int | None, footer: int) -> Iterator[Block]:
+    """The rest of a buffered stream, of about `size` bytes, less its last `footer` lines."""
     header = made_up_header(layout)
     # One buffer for all reads: fresh memory for each would cost more than the reading.
     buffer = bytearray(min(BLOCK_BYTES, max(size or BLOCK_BYTES, 1 << 16)))
-    carried = b""
+    carried, unbroken = bytearray(), 0
     while (filled := stream.readinto(buffer)) == len(buffer):  # type: ignore[attr-defined]
+        cut = _likely_record_end(buffer, layout, footer)
+        unbroken = 0 if cut or _line_start(buffer, filled) else unbroken + filled
         # A line that is over the limit is handed on unfinished, to be refused by its number.
-        cut = _likely_record_end(buffer, layout.delimiter)
-        if cut or len(carried) > MAX_RECORD_BYTES:
-            yield Block(b"".join((header, carried, memoryview(buffer)[:cut])), len(header), False)
-            carried = b""
-        carried += buffer[cut:]
-    yield Block(b"".join((header, carried, memoryview(buffer)[:filled])), len(header), True).ended()
+        if cut or unbroken > MAX_RECORD_BYTES:
+            whole = memoryview(buffer)[: cut or filled]
+            yield Block(b"".join((header, carried, whole)), len(header), False)
+            carried.clear()
+        carried += memoryview(buffer)[cut:]
+    rest = b"".join((carried, memoryview(buffer)[:filled]))
+    end = content_end(rest, len(rest), layout, footer)
+    yield Block(b"".join((header, memoryview(rest)[:end])), len(header), True, rest[end:]).ended()
 
 
-def _likely_record_end(chunk: bytearray, delimiter: bytes) -> int:
-    """The last line end that seems to be outside quotes. A wrong guess only costs time."""
-    fallback = cut = _last_line_end(chunk, len(chunk) - 1)
-    searched, edges = cut, (delimiter, b"\n", b"\r")
+def content_end(data: bytes | bytearray, before: int, layout: Layout, footer: int) -> int:
+    """Past the last line that says anything, not counting the last `footer` that do; or 0."""
+    filler = b"\r\n" if layout.strict else b"\r\n \t" + layout.delimiter
+    end = before
+    for remaining in range(footer, -1, -1):
+        if layout.strict and not remaining:
+            return end
+        while end and not (kept := len(data[max(end - 4096, 0) : end].rstrip(filler))):
+            end = max(end - 4096, 0)
+        if not end:
+            return 0
+        end = max(end - 4096, 0) + kept
+        end = _line_start(data, end) if remaining else line_end(data, end)
+    return end
+
+
+def _likely_record_end(chunk: bytearray, layout: Layout, footer: int) -> int:
+    """The last line end that seems to be outside quotes. A wrong guess only costs time.
+
+    Whatever may yet turn out to be the file's tail is left for the next block.
+    """
+    # The last byte may be half of a CRLF.
+    whole_lines = _line_start(chunk, len(chunk) - 1)
+    whole_lines += chunk.startswith(b"\r\n", whole_lines - 1)
+    fallback = cut = content_end(chunk, whole_lines, layout, footer)
+    searched, edges = cut, (layout.delimiter, b"\n", b"\r")
     for _ in range(_QUOTES_TO_LOOK_BACK):
         last = first = chunk.rfind(b'"', 0, searched)
         while first > 0 and chunk[first - 1] == ord('"'):
@@ -108,16 +137,12 @@ def _likely_record_end(chunk: bytearray, delimiter: bytes) -> int:
         if (last - first) % 2:  # an even run is escaped quotes or an empty field, and tells nothing
             searched = first
         elif chunk[first - 1 : first] in edges and chunk[last + 1 : last + 2] not in edges:
-            searched = cut = _last_line_end(chunk, first)
+            searched = cut = _line_start(chunk, first)
         else:
             break
     return cut or fallback
 
 
-def _last_line_end(chunk: bytearray, before: int) -> int:
-    """Past the end of the last line that is not blank and ends before this offset, or 0."""
-    newline = chunk.rfind(b"\n", 0, max(before, 0))
-    end = max(newline, chunk.rfind(b"\r", newline + 1, max(before, 0)))
-    while end > 0 and chunk[end - 1] in b"\r\n":
-        end -= 1
-    return 0 if end <= 0 else end + 1 + chunk.startswith(b"\r\n", end)
+def _line_start(data: bytes | bytearray, at: int) -> int:
+    newline = data.rfind(b"\n", 0, at)
+    return max(newline, data.rfind(b"\r", newline + 1, at)) + 1

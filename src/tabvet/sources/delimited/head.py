@@ -1,89 +1,142 @@
 """The top of a file: its delimiter, its header, and where the data starts."""
 
 import codecs
-import csv
+import re
 from typing import BinaryIO, NamedTuple
 
 from tabvet.model.names import usable_names
-from tabvet.sources.delimited.blocks import TOO_LONG, UnreadableError
+from tabvet.model.values import counted
+from tabvet.sources.delimited.blocks import UnreadableError, content_end
 from tabvet.sources.delimited.irregular import require_text
-from tabvet.sources.delimited.records import (
-    MAX_COLUMNS,
-    MAX_RECORD_BYTES,
-    Layout,
-    count_lines,
-    line_end,
-    read_record,
-)
+from tabvet.sources.delimited.records import LONE_RETURN, Layout, count_lines, line_end, read_record
+from tabvet.sources.delimited.sniffing import SAMPLE_BYTES, Sniffed, likelier_delimiter, sniff
 from tabvet.sources.options import CsvOptions
-from tabvet.sources.table import Flaw
+from tabvet.sources.table import MAX_COLUMNS, MAX_RECORD_BYTES, TOO_LONG, TOO_WIDE, Flaw
 
-SAMPLE_BYTES = 1 << 16
-DELIMITERS = ",;\t|"
+_DECLARED = re.compile(rb'(?i)("?)sep=([^"\r\n\x80-\xff])\1\2*(?=[\r\n])')
+_BLANK_LINES = re.compile(rb"(?: *+(?:\r\n?|\n))*+")
 
 
 class Head(NamedTuple):
     layout: Layout
     header: list[str]  # as written; empty where there is none
-    names: list[str]
+    names: list[str]  # for all but the layout's padding
     data_offset: int  # in bytes of UTF-8
     data_line: int  # from 1
+    skip_rows: int  # the lines above the header, if any of them says something
     flaws: list[Flaw]
+    notes: list[str]
 
 
 def read_head(stream: BinaryIO, options: CsvOptions) -> Head:
     sample = stream.read(SAMPLE_BYTES)
     while True:
         more = stream.read(len(sample))
-        if (head := _head_of(sample, options, final=not more)) is not None:
+        if (head := _head_of(sample + more, options, final=not more)) is not None:
             return head
-        if len(sample) > MAX_RECORD_BYTES:
-            raise UnreadableError(options.skip_rows or 0, TOO_LONG)
         sample += more
 
 
 def _head_of(sample: bytes, options: CsvOptions, *, final: bool) -> Head | None:
     """None if the sample ends before the first record does."""
-    start = len(codecs.BOM_UTF8) if sample.startswith(codecs.BOM_UTF8) else 0
-    for _ in range(min(options.skip_rows or 0, len(sample))):
+    top = start = len(codecs.BOM_UTF8) if sample.startswith(codecs.BOM_UTF8) else 0
+    declared = None if options.strict else _DECLARED.match(sample, start)
+    for _ in range(min(options.skip_rows or bool(declared), len(sample))):
         start = line_end(sample, start)
-    while sample.startswith((b"\r", b"\n"), start):
-        start = line_end(sample, start)
-    if start == len(sample) and final:
-        raise UnreadableError(0, "the file is empty: it has no header and no rows")
-    delimiter = (options.separator or _detect_delimiter(sample[start:])).encode()
-    record = read_record(sample, start, Layout(delimiter, MAX_COLUMNS), final=final)
+    skips = start > top
+    blank = _BLANK_LINES.match(sample, start)
+    assert blank
+    start = blank.end()
+    if final and not sample[start:].strip(b" "):
+        what = "nothing is left once its first lines are skipped" if skips else "the file is empty"
+        raise UnreadableError(0, f"{what}: it has no header and no rows")
+
+    whole = final and len(sample) - start <= SAMPLE_BYTES
+    known = options.separator or (declared and declared[2].decode())
+    top_rows = sample[start : start + SAMPLE_BYTES]
+    found = sniff(top_rows, options, known, whole=whole)
+    for _ in range(found.title_lines):
+        start, skips = line_end(sample, start), True
+    layout = Layout(found.delimiter.encode(), MAX_COLUMNS, options.strict, found.spaced)
+    record, line = read_record(sample, start, layout, final=final), count_lines(sample[:start])
+    if record and record.end - start > MAX_RECORD_BYTES:
+        raise UnreadableError(line, TOO_LONG)
     if record is None or (record.end == len(sample) and not final):
         return None
-    require_text(sample[: record.end])
-    line = count_lines(sample[:start])
+    require_text(sample[: record.end], options.encoding, nuls=False)
     if record.fault:
         raise UnreadableError(line, f"cannot read the first record: {record.fault}")
     if len(record.fields) > MAX_COLUMNS:
-        raise UnreadableError(line, f"more columns than the limit of {MAX_COLUMNS:,}")
+        raise UnreadableError(line, TOO_WIDE)
 
-    layout = Layout(delimiter, len(record.fields), options.strict)
-    if not options.header:
-        return Head(layout, [], usable_names([""] * layout.width), start, line + 1, [])
-    header = [field.decode() for field in record.fields]
-    names = usable_names(header)
-    flaws = [
+    header = [field.decode() for field in record.fields] if options.header else []
+    layout = layout._replace(width=len(record.fields), encoding=options.encoding)
+    if header and not header[-1].strip() and not options.strict:
+        below = sample[record.end : record.end + SAMPLE_BYTES]
+        layout = layout._replace(padding=_padding(header, below, layout))
+    names = usable_names(header[: layout.width - layout.padding] or [""] * layout.width)
+    flaws = _name_flaws(header, names, line + 1, options.strict)
+    if options.strict:
+        flaws += _departures(blank[0], line, sample[start : record.end], record.has_bare_quote)
+    notes = _notes(found, layout, line if skips and options.skip_rows is None else 0)
+    if layout.width == 1 and options.separator and (other := likelier_delimiter(top_rows, whole)):
+        notes.append(_wrong_delimiter(options.separator, other))
+        flaws += [] if options.strict else [Flaw(reason=notes[-1], fatal=False, line=line + 1)]
+    offset = record.end if options.header else start
+    data_line = count_lines(sample[:offset]) + 1
+    return Head(layout, header, names, offset, data_line, line if skips else 0, flaws, notes)
+
+
+def _padding(header: list[str], below: bytes, layout: Layout) -> int:
+    """How many columns at the right have neither a name nor, in the first rows, a value."""
+    used = max((at for at, name in enumerate(header, 1) if name.strip()), default=layout.width)
+    at, end = 0, content_end(below, len(below), layout, 0)
+    while at < end and (record := read_record(below, at, layout, final=True)):
+        if any(record.fields[used:]):
+            used = max(at for at, field in enumerate(record.fields, 1) if field)
+        at = record.end
+    return max(layout.width - used, 0) if end else 0
+
+
+def _name_flaws(header: list[str], names: list[str], line: int, strict: bool) -> list[Flaw]:
+    return [
         Flaw(
             reason=f"column {position} {'repeats a' if written.strip() else 'has no'} name, "
             f"and is read as {name!r}",
-            fatal=options.strict,
-            line=line + 1,
+            fatal=strict,
+            line=line,
         )
-        for position, (written, name) in enumerate(zip(header, names, strict=True), 1)
+        for position, (written, name) in enumerate(zip(header, names, strict=False), 1)
         if written != name
     ]
-    return Head(layout, header, names, record.end, count_lines(sample[: record.end]) + 1, flaws)
 
 
-def _detect_delimiter(sample: bytes) -> str:
-    lines = sample.decode(errors="replace").splitlines()[:50]
-    present = [mark for mark in DELIMITERS if lines and mark in lines[0]]
-    if len(present) > 1:
-        widths = {mark: [len(row) for row in csv.reader(lines, delimiter=mark)] for mark in present}
-        return max(present, key=lambda m: widths[m].count(widths[m][0]) * (widths[m][0] > 1))
-    return present[0] if present else ","
+def _departures(blank: bytes, above: int, first: bytes, has_bare_quote: bool) -> list[Flaw]:
+    """What `strict` refuses down to the first record, which has `above` lines above it."""
+    found = [
+        (blank, "a blank line", above - count_lines(blank)),
+        (has_bare_quote, "has a quote inside an unquoted field", above),
+        (first.endswith(b"\r"), LONE_RETURN, above),
+    ]
+    return [Flaw(reason=reason, line=line + 1) for is_so, reason, line in found if is_so]
+
+
+def _notes(found: Sniffed, layout: Layout, skipped: int) -> list[str]:
+    said = [
+        (found.assumed, f"read with {_shown(found.delimiter)} as the delimiter"),
+        (skipped, f"skipped {counted(skipped, 'line')} above the table"),
+        (found.assumed_spaces, "skipped the space after each separator"),
+        (layout.padding, f"left out {counted(layout.padding, 'empty column')} at the right"),
+    ]
+    return [note for is_so, note in said if is_so]
+
+
+def _wrong_delimiter(pinned: str, likely: str) -> str:
+    return (
+        f"the delimiter is pinned to {_shown(pinned)}, but the file seems to be separated by "
+        f"{_shown(likely)}. Pass --delim {_shown(likely)}, or change or remove csv: delimiter"
+    )
+
+
+def _shown(delimiter: str) -> str:
+    return "tab" if delimiter == "\t" else repr(delimiter)

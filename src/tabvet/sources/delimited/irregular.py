@@ -1,25 +1,26 @@
 """The careful way: take a block's odd lines apart one by one, and leave the rest to Polars."""
 
+from bisect import bisect_left
 from itertools import accumulate
 
 import polars as pl
 
 from tabvet.model.values import counted
+from tabvet.sources.decoding import undecodable
 from tabvet.sources.delimited.blocks import (
-    TOO_LONG,
     Block,
     Parsed,
     UnreadableError,
     parse_well_formed,
 )
 from tabvet.sources.delimited.records import (
-    MAX_RECORD_BYTES,
+    LONE_RETURN,
     Layout,
     Record,
     count_lines,
     read_record,
 )
-from tabvet.sources.table import Flaw
+from tabvet.sources.table import MAX_RECORD_BYTES, TOO_LONG, Flaw
 
 # Past this, the pattern for a whole line outgrows the regex engine.
 _WIDEST_FOR_PATTERN = 200
@@ -28,15 +29,15 @@ _WIDEST_FOR_PATTERN = 200
 def read_irregular(block: Block, layout: Layout) -> Parsed:
     """Any block. Its sound records are rewritten as well-formed text, and that is parsed."""
     body = block.data[block.start :]
-    require_text(body)
+    require_text(body, layout.encoding)
     lines = body.splitlines(keepends=True)
     offsets = [0, *accumulate(map(len, lines))]
     if len(body) > MAX_RECORD_BYTES and len(longest := max(lines, key=len)) > MAX_RECORD_BYTES:
         raise UnreadableError(lines.index(longest), TOO_LONG)
 
-    sound = _Sound(block.data[: block.start])
+    sound = _Sound(block.data[: block.start], layout)
     flaws: list[Flaw] = []
-    line, unfinished = 0, b""
+    line, unfinished, multiline = 0, b"", False
     for odd in (*_odd_lines(lines, layout), len(lines)):
         if odd < line:
             continue  # inside the record before
@@ -53,13 +54,16 @@ def read_irregular(block: Block, layout: Layout) -> Parsed:
             unfinished = body[offsets[odd] :]
             break
         written = body[offsets[odd] : record.end]
+        if len(written) > MAX_RECORD_BYTES:
+            raise UnreadableError(odd, TOO_LONG)
         if flaw := _flaw(record, written, layout, sound.records, odd):
             flaws.append(flaw)
         if flaw and flaw.fatal:
             sound.records += 1
         else:
-            sound.add_record(record, layout, odd)
-        line += max(count_lines(written), 1)
+            sound.add_record(record, odd)
+        line = bisect_left(offsets, record.end, odd)
+        multiline |= line > odd + 1
     return Parsed(
         parse_well_formed(b"".join(sound.pieces), layout),
         records=sound.records,
@@ -68,26 +72,28 @@ def read_irregular(block: Block, layout: Layout) -> Parsed:
         line_numbers=pl.Series(sound.line_numbers, dtype=pl.Int64),
         flaws=tuple(flaws),
         unfinished=unfinished,
+        multiline=multiline,
     )
 
 
-def require_text(data: bytes) -> None:
+def require_text(data: bytes, encoding: str, *, nuls: bool = True) -> None:
+    """Zero bytes in a header are UTF-16, or no text at all."""
+    bad = -1 if nuls else data.find(0)
     try:
         data.decode()
     except UnicodeDecodeError as error:
-        if len(data) > MAX_RECORD_BYTES and error.end == len(data):
-            return  # cut inside a character, in a line that is refused for its length
-        raise UnreadableError(
-            count_lines(data[: error.start]),
-            "these bytes are not UTF-8. If the file is text, name its encoding with "
-            "--encoding or csv: {encoding: ...}, such as cp1252 or utf-16.",
-        ) from None
+        # A line that is refused for its length may be cut inside a character.
+        if len(data) <= MAX_RECORD_BYTES or error.end < len(data):
+            bad = error.start
+    if bad >= 0:
+        raise UnreadableError(count_lines(data[:bad]), undecodable(encoding))
 
 
 class _Sound:
     """The sound records of a block, as well-formed text, and where each came from."""
 
-    def __init__(self, header: bytes) -> None:
+    def __init__(self, header: bytes, layout: Layout) -> None:
+        self.layout = layout
         self.pieces = [header]
         self.records = 0
         self.row_numbers: list[int] = []
@@ -96,11 +102,11 @@ class _Sound:
     def add_lines(self, text: bytes, lines: range) -> None:
         if b"\r" in text:
             text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        self._add(text, lines)
+        self._add(self.layout.unspaced(text), lines)
 
-    def add_record(self, record: Record, layout: Layout, line: int) -> None:
+    def add_record(self, record: Record, line: int) -> None:
         fields = (b'"%s"' % field.replace(b'"', b'""') for field in record.fields)
-        self._add(layout.delimiter.join(fields) + b"\n", range(line, line + 1))
+        self._add(self.layout.delimiter.join(fields) + b"\n", range(line, line + 1))
 
     def _add(self, text: bytes, lines: range) -> None:
         self.pieces.append(text)
@@ -111,24 +117,27 @@ class _Sound:
 
 def _odd_lines(lines: list[bytes], layout: Layout) -> list[int]:
     """The lines that are not, each by itself, a strict record of full width."""
-    if layout.width > _WIDEST_FOR_PATTERN:
-        separators = layout.width - 1
-        return [
-            at
-            for at, line in enumerate(lines)
-            if b'"' in line or line.count(layout.delimiter) != separators
-        ]
     mark = f"\\x{layout.delimiter[0]:02x}"
-    field = f'(?:[^"{mark}]*|(?:"[^"]*")+)'
-    pattern = f"^{field}(?:{mark}{field}){{{layout.width - 1}}}[\r\n]*$"
+    field = f'[^"\r{mark}]*' if layout.spaced else f'(?:[^"\r{mark}]*|(?:"[^"]*")+)'
+    end = "(?:\r\n)?" if layout.strict else "[\r\n]*"
     text = pl.Series(lines, dtype=pl.Binary).cast(pl.String)
-    return (~text.str.contains(pattern)).arg_true().to_list()
+    if layout.width <= _WIDEST_FOR_PATTERN:
+        plain = text.str.contains(f"^{field}(?:{mark}{field}){{{layout.width - 1}}}{end}$")
+    else:
+        separators = text.str.replace_all('"[^"]*"', "").str.count_matches(mark)
+        plain = text.str.contains(f"^{field}(?:{mark}{field})*{end}$")
+        plain &= separators == layout.width - 1
+    return (~plain).arg_true().to_list()
 
 
 def _flaw(record: Record, written: bytes, layout: Layout, row: int, line: int) -> Flaw | None:
     fault = record.fault
     if not fault and len(record.fields) != layout.width:
         fault = f"has {counted(len(record.fields), 'field')}, not {layout.width:,}"
+        if len(record.fields) > layout.width and not any(record.fields[layout.width :]):
+            fault += ": it ends in a separator that the first line lacks"
+    if not fault and layout.strict and written.endswith(b"\r"):
+        fault = LONE_RETURN
     if not fault and record.has_bare_quote:
         fault = "has a quote inside an unquoted field"
         if not layout.strict:

@@ -4,13 +4,17 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-MAX_RECORD_BYTES = 16 << 20
-MAX_COLUMNS = 16_384
+from tabvet.sources.table import MAX_RECORD_BYTES
 
+LONE_RETURN = "ends in a carriage return with no line feed"
+
+# One space after a separator is layout, and so are more of them before a quote.
+_SPACING = re.compile(rb' *+(?=")| ?')
 _QUOTED = re.compile(rb'"([^"]*+(?:""[^"]*+)*+)"')
 _REST_OF_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)?")
 # A record that runs over lines and this far past its width has surely lost a quote.
 _SURPLUS_FIELDS = 64
+_OPEN_TOO_LONG = f"a quote is not closed within the limit of {MAX_RECORD_BYTES >> 20} MiB a record"
 
 
 class Layout(NamedTuple):
@@ -19,6 +23,13 @@ class Layout(NamedTuple):
     delimiter: bytes
     width: int
     strict: bool = False
+    spaced: bool = False  # a space follows each separator
+    padding: int = 0  # how much of the width is empty, unnamed columns at the right
+    encoding: str = "utf-8"
+
+    def unspaced(self, text: bytes) -> bytes:
+        """Lines that have no quotes, less the space after each separator."""
+        return text.replace(self.delimiter + b" ", self.delimiter) if self.spaced else text
 
 
 class Record(NamedTuple):
@@ -35,7 +46,7 @@ def _unquoted(delimiter: bytes) -> re.Pattern[bytes]:
     return re.compile(rb"[^\r\n%s]*+" % re.escape(delimiter))
 
 
-def line_end(data: bytes, start: int) -> int:
+def line_end(data: bytes | bytearray, start: int) -> int:
     match = _REST_OF_LINE.match(data, start)
     assert match
     return match.end()
@@ -55,7 +66,7 @@ def read_record(data: bytes, start: int, layout: Layout, *, final: bool) -> Reco
     first_line_end = line_end(data, start)
     line = data[start:first_line_end]
     if b'"' not in line:
-        return Record(line.rstrip(b"\r\n").split(layout.delimiter), first_line_end)
+        return Record(layout.unspaced(line).rstrip(b"\r\n").split(layout.delimiter), first_line_end)
     fields: list[bytes] = []
     at, has_bare_quote = start, False
     while True:
@@ -63,6 +74,8 @@ def read_record(data: bytes, start: int, layout: Layout, *, final: bool) -> Reco
             match = _QUOTED.match(data, at, start + MAX_RECORD_BYTES)
             if not match and not final and len(data) - start < MAX_RECORD_BYTES:
                 return None
+            if not match and len(data) - start >= MAX_RECORD_BYTES:
+                return Record([], first_line_end, _OPEN_TOO_LONG)
             if not match or (at > first_line_end and len(fields) > layout.width + _SURPLUS_FIELDS):
                 return Record([], first_line_end, "a quote is opened and never closed")
             fields.append(match[1].replace(b'""', b'"'))
@@ -82,3 +95,5 @@ def read_record(data: bytes, start: int, layout: Layout, *, final: bool) -> Reco
                 [], first_line_end, f"field {len(fields)} has text after its closing quote"
             )
         at += 1
+        if layout.spaced and (spacing := _SPACING.match(data, at)):
+            at = spacing.end()

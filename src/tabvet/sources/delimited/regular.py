@@ -7,7 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tabvet.sources.delimited.blocks import INDEX_BYTES, Block, Parsed, parse_well_formed
-from tabvet.sources.delimited.records import MAX_RECORD_BYTES, Layout
+from tabvet.sources.delimited.records import Layout
+from tabvet.sources.table import MAX_RECORD_BYTES
 
 # One bit for each byte of a block, 64 to a word, the first byte in the lowest bit.
 Bits = NDArray[np.uint64]
@@ -26,6 +27,8 @@ def read_regular(block: Block, layout: Layout) -> Parsed | None:
     ones, which it would pad; they show as too few separators for the number of records.
     """
     data = block.data
+    if layout.spaced and b'"' in data:
+        return None
     if len(data) > MAX_RECORD_BYTES or not data.endswith(b"\n"):
         return None
     separators, newlines, quotes, returns = _find(data, layout.delimiter + b'\n"\r')
@@ -48,7 +51,7 @@ def read_regular(block: Block, layout: Layout) -> Parsed | None:
     if _count(separators) != records * (layout.width - 1):
         return None
     try:
-        rows = parse_well_formed(data, layout, quoted_empties=quoted_empties)
+        rows = parse_well_formed(layout.unspaced(data), layout, quoted_empties=quoted_empties)
     except pl.exceptions.PolarsError:
         return None
     if rows.height != records - 1:
@@ -59,9 +62,8 @@ def read_regular(block: Block, layout: Layout) -> Parsed | None:
         per_step = np.add.reduceat(per_word, range(0, len(per_word), INDEX_BYTES // 64), dtype=int)
         return Parsed(rows, rows.height, rows.height, line_index=per_step.cumsum().tolist())
     ends_record = _unpacked(record_ends)[_unpacked(newlines)]
-    return Parsed(
-        rows, rows.height, lines - 1, line_numbers=pl.Series(np.flatnonzero(ends_record)[:-1])
-    )
+    starts = pl.Series(np.flatnonzero(ends_record)[:-1])
+    return Parsed(rows, rows.height, lines - 1, line_numbers=starts, multiline=True)
 
 
 def _find(data: bytes, sought: bytes) -> list[Bits | None]:

@@ -13,6 +13,8 @@ from tabvet.model import progress
 from tabvet.model.errors import SourceError
 from tabvet.model.threads import ahead
 from tabvet.model.types import TEXT
+from tabvet.model.values import counted
+from tabvet.sources.decoding import open_text, skip, stored_offset
 from tabvet.sources.delimited.blocks import (
     INDEX_BYTES,
     Block,
@@ -24,10 +26,12 @@ from tabvet.sources.delimited.blocks import (
 )
 from tabvet.sources.delimited.head import read_head
 from tabvet.sources.delimited.irregular import read_irregular
+from tabvet.sources.delimited.records import Layout
+from tabvet.sources.delimited.swallowed import swallowed_records
 from tabvet.sources.options import CsvOptions, Source
 from tabvet.sources.resources import Resource
 from tabvet.sources.stacked import stack
-from tabvet.sources.table import LINE, ROW, Batch, Table
+from tabvet.sources.table import LINE, ROW, Batch, Flaw, RecordBlock, Table, numbered
 
 # Under this size the careful reader is done before NumPy, which the proof needs, is imported.
 SMALL_FILE_BYTES = 4 << 20
@@ -44,7 +48,6 @@ class _Span(NamedTuple):
     size: int
     row: int
     line: int
-    final: bool
     line_index: list[int] | None
 
 
@@ -54,43 +57,66 @@ class DelimitedTable(Table):
 
     def __init__(self, file: Resource, options: CsvOptions) -> None:
         self.file, self.options, self.label = file, options, file.label
-        self.paths = (file.path,) if file.path else ()
-        with file.open() as stream, self._at_line(1):
+        self.files, self.paths = [file], (file.path,) if file.path else ()
+        with self._opened() as stream, self._at_line(1):
             self.top = read_head(stream, options)
+            # A stream that cannot seek is unpacked or decoded, so its size is not the file's.
+            self._size = file.size if stream.seekable() else None
         self.schema = dict.fromkeys(self.top.names, TEXT)
+        self.notes = tuple(self.top.notes)
         self._spans: list[_Span] = []
 
     @property
     def dialect(self) -> CsvOptions:
-        """The options, with all that was detected filled in."""
-        return structs.replace(self.options, delimiter=self.top.layout.delimiter.decode())
+        return structs.replace(
+            self.options,
+            delimiter=self.top.layout.delimiter.decode(),
+            skip_rows=self.top.skip_rows or self.options.skip_rows,
+            skip_spaces=self.top.layout.spaced or self.options.skip_spaces,
+        )
 
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        flaws = list(self.top.flaws)
+        for span, parsed in self._parsed_blocks():
+            flaws += [
+                structs.replace(
+                    flaw,
+                    row=None if flaw.row is None else flaw.row + span.row,
+                    line=(flaw.line or 0) + span.line,
+                )
+                for flaw in parsed.flaws
+            ]
+            yield Batch(self._located(parsed, columns, span.row, span.line), flaws)
+            flaws = []
+
+    def records(self) -> Iterator[RecordBlock]:
+        from tabvet.sources.delimited.extents import record_block
+
+        with self._opened() as stream:
+            yield RecordBlock.without_records(stream.read(self.top.data_offset))
+            for span, parsed in self._parsed_blocks():
+                yield record_block(stream.read(span.size), parsed, span.row)
+            yield RecordBlock.without_records(stream.read())
+
+    def _parsed_blocks(self) -> Iterator[tuple[_Span, Parsed]]:
         offset, row, line = self.top.data_offset, 1, self.top.data_line
-        flaws, unfinished, spans = list(self.top.flaws), b"", []
-        with self.file.open() as stream:
-            stream.read(offset)
-            blocks = cut_blocks(stream, self.top.layout, self.file.size)
+        unfinished, spans = b"", []
+        with self._opened() as stream:
+            skip(stream, offset)
+            blocks = cut_blocks(stream, self.top.layout, self._size, self.options.skip_footer)
             for block, guess in ahead(self._parse, blocks):
-                size = len(unfinished) + len(block.data) - block.start
                 with self._at_line(line):
                     # Parsing ahead assumed that the block starts a record.
                     parsed = self._parse(block.after(unfinished)) if unfinished else guess.result()
-                flaws += [
-                    structs.replace(
-                        flaw,
-                        row=None if flaw.row is None else flaw.row + row,
-                        line=(flaw.line or 0) + line,
-                    )
-                    for flaw in parsed.flaws
-                ]
-                spans.append(_Span(offset, size, row, line, block.final, parsed.line_index))
-                progress.report(self.label, offset + size, self.file.size)
-                yield Batch(self._located(parsed, columns, row, line), flaws)
-                unfinished, flaws = parsed.unfinished, []
-                offset += size - len(unfinished)
+                size = len(unfinished) + len(block.data) - block.start - len(parsed.unfinished)
+                spans.append(_Span(offset, size, row, line, parsed.line_index))
+                progress.report(self.label, stored_offset(stream), self.file.size)
+                yield spans[-1], parsed
+                unfinished, offset = parsed.unfinished, offset + size
                 row, line = row + parsed.records, line + parsed.lines
         self._spans = spans
+        if skipped := sum(bool(each.strip()) for each in block.tail.splitlines()):
+            self.notes = (*self.top.notes, f"skipped {counted(skipped, 'line')} below the table")
 
     def pick(self, rows: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
         """Reads only the blocks that hold the rows and, where it can, parses only their lines."""
@@ -98,16 +124,21 @@ class DelimitedTable(Table):
             return super().pick(rows, columns)
         header, starts = made_up_header(self.top.layout), [span.row for span in self._spans]
         found, records, row_numbers, line_numbers = [], [header], [], []
-        with self.file.open() as stream:
+        with self._opened() as stream:
+            reached = 0
             for after, numbers in groupby(rows, lambda row: bisect_right(starts, row)):
                 span, wanted = self._spans[after - 1], list(numbers)
-                if span.line_index and len(wanted) <= len(span.line_index):
-                    records += _lines_of(stream, span, wanted, len(header))
+                if stream.seekable() and len(wanted) <= len(span.line_index or ()):
+                    records += map(
+                        self.top.layout.unspaced, _lines_of(stream, span, wanted, len(header))
+                    )
+                    reached = stream.tell()
                     row_numbers += wanted
                     line_numbers += [row - span.row + span.line for row in wanted]
                     continue
-                stream.seek(span.offset)
-                block = Block(header + stream.read(span.size), len(header), span.final)
+                skip(stream, span.offset - reached)
+                reached = span.offset + span.size
+                block = Block(header + stream.read(span.size), len(header), True)
                 whole = self._located(self._parse(block.ended()), columns, span.row, span.line)
                 found.append(whole.filter(pl.col(ROW).is_in(wanted)))
         single = Parsed(
@@ -120,7 +151,7 @@ class DelimitedTable(Table):
         return pl.concat([*found, self._located(single, columns, 0, 0)]).sort(ROW)
 
     def _located(self, parsed: Parsed, columns: Sequence[str], row: int, line: int) -> pl.DataFrame:
-        fields = dict(zip(self.top.names, parsed.rows.get_columns(), strict=True))
+        fields = dict(zip(self.top.names, parsed.rows.get_columns(), strict=False))
         location = {
             ROW: _numbered(parsed.row_numbers, row, parsed.rows.height),
             LINE: _numbered(parsed.line_numbers, line, parsed.rows.height),
@@ -128,12 +159,26 @@ class DelimitedTable(Table):
         return pl.DataFrame(location | {name: fields[name] for name in columns})
 
     def _parse(self, block: Block) -> Parsed:
-        if self.file.size is None or self.file.size >= SMALL_FILE_BYTES:
+        layout, parsed = self.top.layout, None
+        if (self._size or len(block.data)) >= SMALL_FILE_BYTES:
             from tabvet.sources.delimited.regular import read_regular
 
-            if proven := read_regular(block, self.top.layout):
-                return proven
-        return read_irregular(block, self.top.layout)
+            parsed = read_regular(block, layout)
+        parsed = parsed or read_irregular(block, layout)
+        if doubts := [*swallowed_records(parsed, layout), *_values_in_padding(parsed, layout)]:
+            flaws = sorted([*parsed.flaws, *doubts], key=lambda flaw: flaw.line or 0)
+            return parsed._replace(flaws=tuple(flaws))
+        return parsed
+
+    @contextmanager
+    def _opened(self) -> Iterator[BinaryIO]:
+        with open_text(self.file, self.options.encoding) as stream:
+            try:
+                yield stream
+            except Exception:
+                self.file.require_unchanged()  # if it has changed, that is the cause to name
+                raise
+        self.file.require_unchanged()
 
     @contextmanager
     def _at_line(self, first: int) -> Iterator[None]:
@@ -141,6 +186,13 @@ class DelimitedTable(Table):
             yield
         except UnreadableError as error:
             raise SourceError(error.reason, where=f"{self.label}:{first + error.line}") from None
+
+
+def _values_in_padding(parsed: Parsed, layout: Layout) -> Iterator[Flaw]:
+    for position in range(layout.width - layout.padding, layout.width):
+        reason = f"has a value in column {position + 1}, which has no name and is not read"
+        for at in parsed.rows.to_series(position).is_not_null().arg_true():
+            yield parsed.warning(at, reason)
 
 
 def _lines_of(stream: BinaryIO, span: _Span, rows: list[int], header: int) -> Iterator[bytes]:
@@ -158,5 +210,5 @@ def _lines_of(stream: BinaryIO, span: _Span, rows: list[int], header: int) -> It
 
 def _numbered(offsets: pl.Series | None, first: int, count: int) -> pl.Series:
     if offsets is None:
-        return pl.int_range(first, first + count, dtype=pl.get_index_type(), eager=True)
+        return numbered(first, count)
     return (offsets + first).cast(pl.get_index_type())
