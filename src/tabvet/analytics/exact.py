@@ -1,0 +1,201 @@
+"""Exact value counts, distinct counts and quantiles, in bounded memory.
+
+Each function takes a frame whose column `value` has no nulls. A *tally* is a frame of distinct
+values with their `count`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from functools import cache, partial
+from math import ceil
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from tabvet.analytics import keys
+from tabvet.analytics.spill import partitioned
+from tabvet.analytics.streaming import batches, collect, row_count
+
+VALUES_IN_MEMORY = 6_000_000
+_FEW = 100_000
+_VALUE, _COUNT = pl.col("value"), pl.col("count")
+
+
+def tally(values: pl.Series) -> pl.DataFrame:
+    return values.alias("value").value_counts().cast({"count": pl.Int64})
+
+
+def detached(counts: pl.DataFrame) -> pl.DataFrame:
+    """A copy to keep. A few texts picked from a batch would hold all its characters in memory."""
+    values = counts["value"]
+    return counts.with_columns(values + "") if values.dtype == pl.String else counts
+
+
+def merged(tallies: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(tallies).group_by("value").agg(_COUNT.sum())
+
+
+def commonest(counts: pl.DataFrame, limit: int) -> pl.DataFrame:
+    """The first `limit` of a tally: most first, and then ascending."""
+    if counts.height > _FEW:
+        counts = counts.top_k(limit, by=["count", "value"], reverse=[False, True])
+    return counts.sort("count", "value", descending=[True, False]).head(limit)
+
+
+class Counted(NamedTuple):
+    """A tally of the commonest values, and how many distinct values and rows there are."""
+
+    top: pl.DataFrame
+    distinct: int
+    rows: int
+
+
+def summed(tallies: Iterable[pl.DataFrame], limit: int) -> Counted:
+    """From one or more tallies that have no value in common."""
+    parts = [Counted(commonest(t, limit), t.height, int(t["count"].sum())) for t in tallies]
+    tops, distinct, rows = zip(*parts, strict=True)
+    top = tops[0] if len(tops) == 1 else commonest(pl.concat(tops), limit)
+    return Counted(top, sum(distinct), sum(rows))
+
+
+def count_values(frame: pl.LazyFrame, limit: int) -> Counted:
+    rows = row_count(frame)
+    distinct = rows
+    if rows > _FEW:
+        distinct = collect(frame.select(_VALUE.hash().approx_n_unique())).item()
+    if distinct > max(_FEW, 0.9 * rows) and (counted := _nearly_unique(frame, rows, limit)):
+        return counted
+    with partitioned(frame, _VALUE.hash(), ceil(distinct / keys.KEYS_IN_MEMORY)) as pieces:
+        return summed(map(_grouped, pieces), limit)
+
+
+def _nearly_unique(frame: pl.LazyFrame, rows: int, limit: int) -> Counted | None:
+    """Only the values that share a hash need comparing. The others occur once."""
+    if (shared := keys.shared_hashes(frame, _VALUE.hash(), rows)) is None:
+        return None
+    suspect = _VALUE.hash().is_in(shared.implode())
+    repeated = _grouped(frame.filter(suspect))
+    top = commonest(repeated, limit)
+    if top.filter(_COUNT > 1).height < limit:
+        least = _grouped(frame.filter(~suspect).bottom_k(limit, by="value"))
+        top = commonest(pl.concat([top, least]), limit)
+    return Counted(top, repeated.height + rows - int(repeated["count"].sum()), rows)
+
+
+def _grouped(frame: pl.LazyFrame) -> pl.DataFrame:
+    return collect(frame.group_by("value").agg(count=pl.len()).cast({"count": pl.Int64}))
+
+
+def as_floats(values: pl.Series) -> pl.Series:
+    """Places on a number line: dates in days, datetimes in microseconds and times in seconds."""
+    if values.dtype == pl.Decimal:  # through text, it is the float that the same digits give
+        values = values.cast(pl.String)
+    elif values.dtype == pl.Datetime:
+        values = values.dt.cast_time_unit("us").to_physical()
+    elif values.dtype == pl.Time:
+        values = values.to_physical() // 1_000_000_000
+    return values.to_physical().cast(pl.Float64)
+
+
+class Threshold(NamedTuple):
+    """A place on the number line, and whether values equal to it count as below it."""
+
+    at: float
+    inclusive: bool
+
+
+class Ranking:
+    """Values in order. Each piece gives a sorted tally, and all of one are below the next."""
+
+    def __init__(self, pieces: Sequence[Callable[[], pl.DataFrame]], rows: int) -> None:
+        self._pieces = [cache(pieces[0])] if len(pieces) == 1 else pieces
+        self.rows = rows
+
+    @classmethod
+    def of(cls, counts: pl.DataFrame) -> "Ranking":
+        return cls([partial(counts.sort, "value")], int(counts["count"].sum()))
+
+    def tallies(self) -> Iterator[pl.DataFrame]:
+        return (piece() for piece in self._pieces)
+
+    def at(self, ranks: Iterable[int]) -> dict[int, Any]:
+        """The value at each rank, counted from 0."""
+        wanted, found, passed = sorted(set(ranks)), {}, 0
+        for counts in self.tallies():
+            ends = counts["count"].cum_sum()
+            size = ends[-1] if len(ends) else 0
+            if here := [rank for rank in wanted if passed <= rank < passed + size]:
+                rows = ends.search_sorted(pl.Series([rank - passed for rank in here]), "right")
+                found |= dict(zip(here, counts["value"][rows], strict=True))
+            passed += size
+        return found
+
+    def quantiles(self, fractions: Sequence[float]) -> list[Any]:
+        """Interpolated linearly, as NumPy does. None where there are no values."""
+        if not self.rows:
+            return [None] * len(fractions)
+        last = self.rows - 1
+        floors = [int(_exactly(fraction) * last) for fraction in fractions]
+        found = self.at([*floors, *(min(floor + 1, last) for floor in floors)])
+        return [
+            interpolated(found[floor], found[min(floor + 1, last)], fraction, self.rows)
+            for floor, fraction in zip(floors, fractions, strict=True)
+        ]
+
+    def below(self, thresholds: Sequence[Threshold]) -> list[int]:
+        """How many values lie below each."""
+        totals = [0] * len(thresholds)
+        places = pl.Series([threshold.at for threshold in thresholds], dtype=pl.Float64)
+        for counts in self.tallies():
+            line, ends = as_floats(counts["value"]), counts["count"].cum_sum()
+            sides = zip(*(line.search_sorted(places, s) for s in ("left", "right")), strict=True)
+            for at, (threshold, side) in enumerate(zip(thresholds, sides, strict=True)):
+                totals[at] += ends[row - 1] if (row := side[threshold.inclusive]) else 0
+        return totals
+
+
+@cache
+def _exactly(fraction: float | None) -> Fraction:
+    return Fraction(str(fraction))
+
+
+def interpolated(below: Any, above: Any, fraction: float | None, count: int) -> Any:
+    """The quantile of `count` values, from the two that surround it. Dates take the earlier."""
+    weight = _exactly(fraction) * (count - 1) % 1
+    if not weight or below == above or not hasattr(below, "as_integer_ratio"):
+        return below
+    if isinstance(below, float):
+        return below * float(1 - weight) + above * float(weight)
+    return Fraction(below) * (1 - weight) + Fraction(above) * weight
+
+
+@contextmanager
+def ranked(frame: pl.LazyFrame) -> Iterator[Ranking]:
+    """Sort in memory if the values are few enough, and else deal them into ranges on disk."""
+    rows = row_count(frame)
+    if rows <= VALUES_IN_MEMORY:
+        yield Ranking([partial(_sorted_tally, frame)], rows)
+        return
+    parts = ceil(3 * rows / VALUES_IN_MEMORY)
+    shuffled = frame.with_row_index().filter(pl.col("index").hash() % ceil(rows / _FEW) == 0)
+    seen = collect(shuffled)["value"].sort()
+    splits = seen[[len(seen) * part // parts for part in range(1, parts)]].unique().sort()
+    part_of = _VALUE.map_batches(splits.search_sorted, pl.get_index_type(), is_elementwise=True)
+    with partitioned(frame, part_of, len(splits) + 1) as pieces:
+        yield Ranking([partial(_sorted_tally, piece) for piece in pieces], rows)
+
+
+def _sorted_tally(frame: pl.LazyFrame) -> pl.DataFrame:
+    dtype, rows = frame.collect_schema()["value"], row_count(frame)
+    plain = dtype in (pl.Int64, pl.Float64, pl.Date, pl.Datetime)
+    # A range is overfull only where a value is very common, and then its tally is short.
+    if not plain or not _FEW < rows <= VALUES_IN_MEMORY:
+        return _grouped(frame).sort("value")
+    import numpy as np  # it sorts several times as fast
+
+    values = np.concatenate([b["value"].to_physical().to_numpy() for b in batches(frame)])
+    values.sort()
+    starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
+    counts = {"value": pl.Series(values[starts]).cast(dtype), "count": np.diff(starts, append=rows)}
+    return pl.DataFrame(counts)
