@@ -37,6 +37,8 @@ _HOMES = {
     "ChecksFailed": "model.results",
     "calibrate": "api.calibrate",
     "lint": "api.lint",
+    "import_contract": "api.convert",
+    "export_contract": "api.convert",
     "Source": "sources.options",
     "Contract": "contract.loading",
     "ContractError": "model.errors",
@@ -55,7 +57,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name in _HOMES:
             return getattr(import_module(f"tabvet.{_HOMES[name]}"), name)
-        if name in ("analytics", "expr"):
+        if name in ("analytics", "expr", "spec", "testing"):
             return import_module(f"tabvet.{name}")
         raise AttributeError(f"module 'tabvet' has no attribute {name!r}")
 

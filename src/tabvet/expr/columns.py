@@ -122,4 +122,7 @@ class Column:
             if spelling.decimal_mark == ",":
                 digits = functions.replace(digits, ",", ".")
             text = if_(functions.shaped(bare, grammar.local_number(spelling)), digits)
+        if spelling.leading_zeros:
+            padded = functions.shaped(text, " *[+-]?0*[0-9]{1,18} *")
+            return if_(padded, functions.cast(functions.parse(text, Type("decimal", 0)), INT))
         return functions.parse(text, target, spelling.decimal_digits[0])

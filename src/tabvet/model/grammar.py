@@ -69,6 +69,8 @@ def local_number(spelling: Spelling) -> str:
 def formatted(format: str) -> str:
     """Text shaped like a strptime format. Parsers alone would read `26` as the year 26."""
     parts = re.findall("%-?.?|[^%]+", format)
+    if "%" not in format:
+        raise ContractError(f"format {format!r} must be in strptime's notation, such as %d/%m/%Y")
     pattern = ""
     for at, part in enumerate(parts):
         if not part.startswith("%"):

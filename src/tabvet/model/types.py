@@ -61,6 +61,7 @@ _TYPES_TAKING = {
     "thousands": _NUMBERS,
     "prefix": _NUMBERS,
     "suffix": _NUMBERS,
+    "leading_zeros": ("int",),
     "true_values": ("bool",),
     "false_values": ("bool",),
     "precision": ("decimal",),
@@ -77,6 +78,7 @@ class Spelling(Options, kw_only=True):
     thousands: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
     prefix: str | None = None
     suffix: str | None = None
+    leading_zeros: bool | None = None  # so that 007 and +7 are ints too
     true_values: tuple[Scalar, ...] | None = None
     false_values: tuple[Scalar, ...] | None = None
     precision: Annotated[int, Meta(ge=1, le=MAX_DIGITS)] | None = None

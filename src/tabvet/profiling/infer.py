@@ -41,6 +41,7 @@ def infer_table(parts: Sequence[Table], pins: Pins, known: Mapping[str, Spelling
     engine = engine_for(table, 3)
     studies: list[Study[Any]] = [_sound_rows(table), *typing_studies(table, known)]
     rows, *typed = run_studies(engine, studies)
+    table.require_unchanged()
     columns = [
         Column(n, table.schema[n], t.spelling) for n, t in zip(table.schema, typed, strict=True)
     ]

@@ -94,7 +94,14 @@ def _personal(known: Spelling) -> Spelling:
     """Its own missing codes, zone and secrecy, and any spelling that inference would not choose."""
     codes = tuple(code for code in known.missing if code not in MISSING_TOKENS)
     chosen = known.type == "decimal" or any(
-        (known.format, known.true_values, known.false_values, known.thousands, known.decimal_mark)
+        (
+            known.format,
+            known.leading_zeros,
+            known.true_values,
+            known.false_values,
+            known.thousands,
+            known.decimal_mark,
+        )
     )
     kept = {key: getattr(known, key) for key in Spelling.__struct_fields__} if chosen else {}
     always = {"missing": codes, "timezone": known.timezone, "sensitive": known.sensitive}

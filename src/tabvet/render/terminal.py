@@ -45,6 +45,8 @@ def _folds(check: CheckResult) -> bool:
 
 def _check(table: TableReport, check: CheckResult, width: int) -> Iterator[str]:
     found, expected = printable(wording.finding(check)), _dim(f"expected: {check.expected}")
+    if check.outcome == "pass" and not found:
+        expected = _dim(check.expected)
     if check.outcome == "pass" and check.failure_count:
         found += ", within tolerance"
     details = [found] if check.outcome in ("skip", "error") else filter(None, [found, expected])

@@ -1,6 +1,6 @@
 from tabvet.engines.measures import RowMeasure, Study, Unmatched, ask
 from tabvet.expr import build
-from tabvet.model.errors import MeasureError, SourceError
+from tabvet.model.errors import ContractError, MeasureError, SourceError
 from tabvet.model.types import Options
 from tabvet.rules import Scope, Verdict, rule
 from tabvet.rules.base import KeyRule, names_of
@@ -45,7 +45,7 @@ class ForeignKey(KeyRule):
         try:
             other = scope.other(self.references.table)
             theirs = [other.value(name) for name in self._theirs]
-        except (SourceError, MissingColumnError) as error:
+        except (SourceError, ContractError, MissingColumnError) as error:
             raise MeasureError(f"cannot use {self.references.table}: {error}") from error
         pairs = [build.unify(ours.value, key) for ours, key in zip(columns, theirs, strict=True)]
         present = (build.is_present(column.value) for column in columns)

@@ -1,0 +1,122 @@
+import csv
+import json
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import polars as pl
+import pytest
+from support import contract
+
+import tabvet
+from tabvet.checking import failures
+
+COLUMNS = {"id": {"type": "int", "unique": True}, "qty": {"type": "int", "max": 100}, "note": {}}
+DIRTY = 'id,qty,note\r\n1,40,"a\nb"\r\n2,140,=1+1\r\n3,5\r\n1,x,007\r\n4,,"q"\r\n'
+
+
+def rows_of(path, **dialect):
+    with open(path, newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file, **dialect))
+
+
+def test_failed_rows_lists_every_failure_in_row_order(write):
+    tabvet.check(write("t.csv", DIRTY), contract(COLUMNS), failed_rows="failed.csv")
+    assert [(r["row"], r["line"], r["check"], r["value"]) for r in rows_of("failed.csv")] == [
+        ("2", "4", "range:qty", "140"),
+        ("3", "5", "structure", ""),
+        ("4", "6", "unique:id", "1"),
+        ("4", "6", "type:qty", "x"),
+    ]
+
+
+@pytest.mark.usefixtures("plan")
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_failed_rows_has_no_cap(suffix, monkeypatch):
+    monkeypatch.setattr(failures, "_SORTED_AT_ONCE", 70)
+    terms = contract({"n": {"min": 0, "unique": True}})
+    tabvet.check(pl.DataFrame({"n": [-1] * 200}), terms, failed_rows=f"f.{suffix}")
+    read = {"csv": pl.read_csv, "jsonl": pl.read_ndjson, "parquet": pl.read_parquet}[suffix]
+    assert read(f"f.{suffix}")["row"].to_list() == sorted([*range(1, 201), *range(2, 201)])
+
+
+def test_reports_keep_formulas_as_text_and_data_files_keep_their_values(write):
+    data = write("t.csv", "s\n=1+1\n-5\n@x\n")
+    tabvet.check(data, contract({"s": {"set": ["a"]}}), failed_rows="f.csv", split="out")
+    assert [row["value"] for row in rows_of("f.csv")] == ["'=1+1", "-5", "'@x"]
+    assert [row["s"] for row in rows_of("out/quarantined.csv")] == ["=1+1", "-5", "@x"]
+
+
+def test_failed_rows_withholds_sensitive_values(write):
+    terms = contract({"s": {"set": ["LISTED"], "sensitive": True}})
+    report = tabvet.check(write("t.csv", "s\nSECRET\n"), terms, failed_rows="f.csv")
+    for text in (Path("f.csv").read_text(), json.dumps(report.to_dict()), repr(report)):
+        assert "set:s" in text
+        assert "SECRET" not in text
+        assert "LISTED" not in text
+
+
+def test_split_adds_up_and_keeps_the_text(write):
+    tabvet.check(write("t.csv", DIRTY), contract(COLUMNS), split="out")
+    assert Path("out/passed.csv").read_bytes() == b'id,qty,note\r\n1,40,"a\nb"\r\n4,,"q"\r\n'
+    held = rows_of("out/quarantined.csv")
+    assert [(r["tabvet_line"], r["note"], r["tabvet_record"]) for r in held] == [
+        ("4", "=1+1", ""),
+        ("5", "", "3,5"),
+        ("6", "007", ""),
+    ]
+    assert (
+        held[2]["tabvet_reasons"] == "unique:id: repeats row 1; type:qty: expected a whole number"
+    )
+
+
+def test_split_keeps_the_header_delimiter_and_encoding(write):
+    data = write("t.csv", "a;a;\n1;é;x\n-1;ü;y\n".encode("cp1252"))
+    terms = contract({"a": {"type": "int", "min": 0}}, csv={"encoding": "cp1252"})
+    tabvet.check(data, terms, split="out")
+    assert Path("out/passed.csv").read_bytes() == "a;a;\n1;é;x\n".encode("cp1252")
+    assert Path("out/quarantined.csv").read_text("utf-8").startswith("a;a;;tabvet_row")
+
+
+def test_split_of_several_files_names_each(write):
+    write("in/1.csv", "n,s\n1,a\n-1,b\n")
+    write("in/2.csv", "n,s\n-2,c\n2,d\n")
+    tabvet.check("in", contract({"n": {"type": "int", "min": 0}}), split="out")
+    assert [row["s"] for row in rows_of("out/passed.csv")] == ["a", "d"]
+    assert [Path(row["tabvet_file"]).name for row in rows_of("out/quarantined.csv")] == [
+        "1.csv",
+        "2.csv",
+    ]
+
+
+def test_split_of_json_lines_keeps_each_line(write):
+    data = write("t.jsonl", '{"n": 1.50, "u": {"id": 1}}\n{"n":\n{"n":-5}\n')
+    tabvet.check(data, contract({"n": {"type": "real", "min": 0}}), split="out")
+    assert Path("out/passed.jsonl").read_text() == '{"n": 1.50, "u": {"id": 1}}\n'
+    assert pl.read_ndjson("out/quarantined.jsonl")["record"].to_list() == ['{"n":', '{"n":-5}']
+
+
+@pytest.mark.parametrize("given", [pl.DataFrame.clone, pl.DataFrame.lazy])
+def test_split_of_a_frame_keeps_its_types(given):
+    noon = datetime(2026, 1, 1, 12, tzinfo=ZoneInfo("Asia/Tokyo"))
+    frame = pl.DataFrame({"x": pl.Series([40, 140, None], dtype=pl.Int16), "at": [noon] * 3})
+    tabvet.check(given(frame), contract({"x": {"max": 100}}), split="out")
+    assert pl.read_parquet("out/passed.parquet").equals(frame[[0, 2]])
+    assert pl.read_parquet("out/quarantined.parquet").select("x", "at").equals(frame[[1]])
+
+
+def test_a_warning_quarantines_nothing(write):
+    data = write("t.csv", "n\n-1\n")
+    tabvet.check(
+        data, contract({"n": {"type": "int", "min": 0, "severity": "warning"}}), split="out"
+    )
+    assert Path("out/passed.csv").read_text() == "n\n-1\n"
+
+
+@pytest.mark.parametrize("output", [{"failed_rows": "passed.csv"}, {"split": "."}])
+def test_an_input_is_never_overwritten(write, output):
+    data = write("passed.csv", DIRTY)
+    with pytest.raises(tabvet.TabvetError, match="this is an input"):
+        tabvet.check(data, contract(COLUMNS), **output)
+    assert data.read_bytes() == DIRTY.encode()
+    assert [path.name for path in Path().iterdir()] == ["passed.csv"]
