@@ -1,0 +1,1 @@
+"""Databases and Spark as tables: one module for each system, and SQLAlchemy for all the others."""

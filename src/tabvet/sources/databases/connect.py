@@ -1,0 +1,231 @@
+"""From a URL, a database file or an open connection to its tables."""
+
+import os
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from msgspec import structs
+
+from tabvet.model.errors import ContractError, SourceError, TabvetError, UsageError, did_you_mean
+from tabvet.model.names import match_names
+from tabvet.sources.databases.address import Address
+from tabvet.sources.databases.database import Database, Name, Relation, StatementError
+from tabvet.sources.databases.table import DatabaseTable
+from tabvet.sources.options import CsvOptions, Source
+from tabvet.sources.resources import LocalFile, Resource
+from tabvet.sources.table import Table
+
+FILE_SUFFIXES = (".sqlite", ".sqlite3", ".db", ".duckdb")
+# By URL scheme, the module here whose `connect(address)` gives the `Database`.
+_SYSTEMS = {
+    **dict.fromkeys(("postgresql", "postgres"), "postgresql"),
+    **dict.fromkeys(("mysql", "mariadb"), "mysql"),
+    **dict.fromkeys(("clickhouse", "clickhouses", "clickhousedb"), "clickhouse"),
+    "trino": "trino",
+    "sc": "spark",
+}
+_NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|([^.]+)')
+_MOST_LISTED = 12
+
+
+def connect(source: Source, url: str, csv: CsvOptions, base: Path) -> Table:
+    return table_in(_at_url(source, url, base), source, str(source))
+
+
+def read(files: list[Resource], label: str, source: Source, csv: CsvOptions) -> Table:
+    if len(files) > 1 or files[0].path is None:
+        raise SourceError("a database file must be one file on this machine", where=label)
+    label += f"#{source.table}" if source.table else ""
+    table = table_in(_in_file(files[0]), source, label)
+    table.paths = (files[0].path,)
+    return table
+
+
+def from_object(data: Any, source: Source | None = None) -> Table:
+    """A relation or Spark frame, or the part of an open connection that `source` names."""
+    database = _of_object(data)
+    if is_connection(data):
+        source = source or Source(url="")
+        return table_in(
+            database, source, database.label + (f"#{source.table}" if source.table else "")
+        )
+    try:
+        with database.session():
+            return DatabaseTable(
+                database, _module(database.system).relation_of(data), database.label
+            )
+    except StatementError as error:
+        raise SourceError(f"cannot read it: {error}", where=database.label) from None
+
+
+def is_connection(data: object) -> bool:
+    """Whether this is a way into a database, and not itself a table."""
+    packages = {cls.__module__.partition(".")[0] for cls in type(data).__mro__}
+    known = packages & {
+        "sqlalchemy",
+        "sqlite3",
+        "duckdb",
+        "_duckdb",
+        "pyspark",
+        "clickhouse_connect",
+    }
+    return bool(known) and not hasattr(type(data), "columns")
+
+
+def list_tables(source: Source, url: str, base: Path) -> list[Source] | None:
+    """The tables of a whole database, or of `schema.*`. None if `source` is not one of those."""
+    from tabvet.sources.opening import SCHEMES
+
+    whole = source.table is None or source.table == "*" or source.table.endswith(".*")
+    if source.query or not whole:
+        return None
+    if scheme := re.match(r"([A-Za-z][\w.-]+)(?:\+\w+)?://", url):
+        if scheme[1].lower() in SCHEMES:
+            return None
+        database = _at_url(source, url, base)
+    elif url.lower().endswith(FILE_SUFFIXES):
+        database = _in_file(LocalFile(base / os.path.expanduser(url), source.url))
+    else:
+        return None
+    database.label = str(source)
+    schema = _parts(source.table or "")[:-1]
+    if not (names := _tables(database, schema)):
+        raise SourceError("there are no tables in it", where=database.label)
+    return [structs.replace(source, table=_written(*schema, name)) for name in names]
+
+
+def table_in(database: Database, source: Source, label: str) -> DatabaseTable:
+    database.label = label
+    if source.table and source.query:
+        raise ContractError("give either 'table' or 'query'", where=label)
+    with database.session():
+        if source.query:
+            return _query_in(database, source.query)
+        name = _parts(source.table or "")
+        problem = None
+        if name:
+            try:
+                return DatabaseTable(database, Relation(database.quote(*name), name), label)
+            except StatementError as error:
+                problem = error
+        name = _resolved(database, name, source.table, problem)
+        try:
+            return DatabaseTable(database, Relation(database.quote(*name), name), label)
+        except StatementError as error:
+            raise SourceError(f"cannot read it: {error}", where=label) from None
+
+
+def _query_in(database: Database, query: str) -> DatabaseTable:
+    from tabvet.sources.databases.queries import admitted
+
+    try:
+        relation = Relation(admitted(query, database.system))
+        names = [column[0] for column in database.description(relation)]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ContractError(f"the query has two columns {repeated[0]!r}. Rename one with AS.")
+        return DatabaseTable(database, relation, database.label)
+    except ContractError as error:
+        raise ContractError(error.message, where=database.label) from None
+    except StatementError as error:
+        raise SourceError(f"the query failed: {error}", where=database.label) from None
+
+
+def _resolved(
+    database: Database, name: Name, written: str | None, problem: Exception | None
+) -> Name:
+    """The only table, or the one that is named but for letter case or a dot in its name."""
+    tables = _tables(database, name[:-1])
+    if not written:
+        if len(tables) == 1:
+            return (tables[0],)
+        message = "name a table, as in URL#table."
+    elif found := match_names(name[-1:], tables):
+        return (*name[:-1], found[name[-1]])
+    elif len(name) > 1 and written in _tables(database, ()):
+        return (written,)
+    elif re.search("(?i)denied|privilege", str(problem)):
+        raise SourceError(f"cannot read it: {problem}", where=database.label)
+    else:
+        message = f"there is no table {written!r}."
+    more = f" and {len(tables) - _MOST_LISTED:,} more" if len(tables) > _MOST_LISTED else ""
+    listed = f" It has: {', '.join(tables[:_MOST_LISTED]) or 'none'}{more}."
+    hint = did_you_mean(name[-1], tables) if name else ""
+    raise SourceError(message + (hint or listed), where=database.label)
+
+
+def _tables(database: Database, schema: Name) -> list[str]:
+    try:
+        return database.tables(schema)
+    except StatementError as error:
+        if schema:
+            return []
+        raise SourceError(f"cannot list its tables: {error}", where=database.label) from None
+
+
+def _parts(written: str) -> Name:
+    """`sales."order.lines"` has two parts."""
+    found = _NAME_PART.findall(written)
+    return tuple(quoted.replace('""', '"') or ticked or bare for quoted, ticked, bare in found)
+
+
+def _written(*name: str) -> str:
+    return ".".join(
+        '"' + part.replace('"', '""') + '"' if re.search('[."`*]', part) else part for part in name
+    )
+
+
+def _module(name: str) -> Any:
+    return import_module(f"tabvet.sources.databases.{name}")
+
+
+def _at_url(source: Source, url: str, base: Path) -> Database:
+    address = Address.parse(source.url, url)
+    if address.scheme in ("sqlite", "duckdb"):
+        return _in_file(LocalFile(base / os.path.expanduser(unquote(address.path)), str(source)))
+    database: Database
+    try:
+        if address.scheme in _SYSTEMS:
+            database = _module(_SYSTEMS[address.scheme]).connect(address)
+        else:
+            alchemy = _module("alchemy")
+            database = alchemy.Streamed(alchemy.create_engine(address), address, address.secrets)
+    except TabvetError as error:
+        error.where = error.where or str(source)
+        raise
+    return database
+
+
+def _in_file(file: Resource) -> Database:
+    with file.open() as stream:
+        head = stream.read(16)
+    is_duckdb = head[8:12] == b"DUCK"
+    if head and not is_duckdb and head != b"SQLite format 3\0":
+        raise SourceError("this is neither a SQLite nor a DuckDB database", where=file.label)
+    database: Database = _module("duckdb" if is_duckdb else "sqlite").from_file(file.path)
+    return database
+
+
+def _of_object(data: Any) -> Database:
+    packages = {cls.__module__.partition(".")[0].lstrip("_") for cls in type(data).__mro__}
+    modules = {"sqlite3": "sqlite", "duckdb": "duckdb", "pyspark": "spark"}
+    modules |= {"clickhouse_connect": "clickhouse"}
+    if known := packages & modules.keys():
+        database: Database = _module(modules[known.pop()]).from_connection(data)
+        return database
+    if hasattr(data, "get_bind"):  # an ORM session
+        data = data.connection()
+    if not hasattr(data, "engine") or data.dialect.is_async:
+        raise UsageError(f"cannot read a {type(data).__name__}. Give an engine or a connection.")
+    if data.dialect.name == "sqlite":
+        held = data.connection if data.engine is not data else data.raw_connection()
+        database = _module("sqlite").from_connection(held.driver_connection)
+        database.identity = id(data)
+        vars(database)["checked_out"] = held  # it goes back to its pool when the table is dropped
+    elif data.dialect.name in _SYSTEMS.keys() - {"clickhouse", "clickhousedb"}:
+        database = _module(_SYSTEMS[data.dialect.name]).from_alchemy(data, id(data))
+    else:
+        database = _module("alchemy").Streamed(data, id(data))
+    return database

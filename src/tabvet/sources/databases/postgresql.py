@@ -1,0 +1,164 @@
+"""PostgreSQL, through ADBC: results arrive as Arrow, in the server's binary format."""
+
+import re
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import polars as pl
+
+from tabvet.model.types import BOOL, DATE, INSTANT, INT, MAX_DIGITS, REAL, TEXT, TIME, WALL_CLOCK
+from tabvet.sources.databases.address import Address
+from tabvet.sources.databases.database import (
+    CONNECT_SECONDS,
+    Database,
+    Name,
+    Reading,
+    Relation,
+    Stored,
+    decimal,
+    statement_seconds,
+)
+from tabvet.sources.databases.links import ArrowLink, driver
+
+_AS_TEXT = Reading(TEXT, 'CAST({0} AS text) COLLATE "C"')
+_NUMERIC = "NULLIF({0}, 'NaN')"
+_OFF_CALENDAR = "{0} < '0001-01-01' OR {0} >= '10000-01-01'"
+_READINGS = {
+    "boolean": [Reading(BOOL)],
+    **{name: [Reading(INT)] for name in ("smallint", "integer", "bigint")},
+    "double precision": [Reading(REAL)],
+    # Through text, so that a stored 0.1 does not become 0.10000000149.
+    "real": [Reading(REAL, "CAST(CAST({0} AS text) AS double precision)")],
+    "numeric": [
+        decimal(MAX_DIGITS, 18, _NUMERIC)._replace(
+            misfit="CAST({0} AS text) LIKE '%Infinity'",
+            digits=("LENGTH(CAST(TRUNC(ABS({0})) AS text))", "SCALE({0})"),
+        ),
+        _AS_TEXT,
+    ],
+    "money": [decimal(MAX_DIGITS, 3, "CAST({0} AS numeric)")],
+    "text": [Reading(TEXT, '{0} COLLATE "C"')],
+    "inet": [Reading(TEXT, 'ABBREV({0}) COLLATE "C"')],  # as text, each address would gain a /32
+    "date": [Reading(DATE, misfit=_OFF_CALENDAR), _AS_TEXT],
+    "time without time zone": [Reading(TIME, misfit="{0} = '24:00'"), _AS_TEXT],
+    "timestamp without time zone": [Reading(WALL_CLOCK, misfit=_OFF_CALENDAR), _AS_TEXT],
+    "timestamp with time zone": [
+        Reading(INSTANT, "({0} AT TIME ZONE 'UTC')", _OFF_CALENDAR),
+        _AS_TEXT,
+    ],
+}
+_COLUMNS = """
+SELECT CAST(attname AS text), format_type(
+  CASE typtype WHEN 'd' THEN typbasetype ELSE atttypid END,
+  CASE typtype WHEN 'd' THEN typtypmod ELSE atttypmod END)
+FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+WHERE attrelid = CAST({0} AS regclass) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"""
+_PRIMARY_KEY = """
+SELECT CAST(attname AS text) FROM pg_constraint
+JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
+WHERE conrelid = CAST({0} AS regclass) AND contype = 'p' ORDER BY array_position(conkey, attnum)"""
+
+
+def opening_statements() -> list[str]:
+    """For a new transaction. The settings end with it."""
+    settings = {
+        "statement_timeout": round(statement_seconds() * 1000),
+        "DateStyle": "ISO",
+        "TimeZone": "UTC",
+        "extra_float_digits": 3,
+        "synchronize_seqscans": "off",  # else a scan may start in the middle of the table
+        "jit": "off",  # compiling hundreds of small tests takes longer than running them
+    }
+    calls = (f"set_config('{name}', '{value}', true)" for name, value in settings.items())
+    return [
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+        f"SELECT {', '.join(calls)}",
+    ]
+
+
+class AdbcLink(ArrowLink):
+    def __init__(self, url: str) -> None:
+        driver("pyarrow", "PostgreSQL", "postgres")
+        self._adbc = driver("adbc_driver_manager", "PostgreSQL", "postgres")
+        self._database = driver("adbc_driver_postgresql", "PostgreSQL", "postgres").connect(url)
+        self._connection = self._adbc.AdbcConnection(self._database)
+        self._run("BEGIN", *opening_statements(), "SAVEPOINT tabvet")
+
+    def _run(self, *statements: str) -> None:
+        for sql in statements:
+            with self._adbc.AdbcStatement(self._connection) as statement:
+                statement.set_sql_query(sql)
+                statement.execute_update()
+
+    @contextmanager
+    def reader(self, sql: str) -> Iterator[Any]:
+        import pyarrow as pa
+
+        with self._adbc.AdbcStatement(self._connection) as statement:
+            statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(4 * 2**20)})
+            statement.set_sql_query(sql)
+            with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as batches:
+                yield batches
+
+    def frames(self, sql: str, dtypes: pl.Schema) -> Generator[pl.DataFrame]:
+        # Parallel workers would interleave the rows differently each time.
+        self._run("SET LOCAL max_parallel_workers_per_gather = 0")
+        yield from super().frames(sql, dtypes)
+        self._run("SET LOCAL max_parallel_workers_per_gather TO DEFAULT")
+
+    def recover(self) -> None:
+        self._run("ROLLBACK TO SAVEPOINT tabvet")
+
+    def close(self) -> None:
+        self._connection.close()
+        self._database.close()
+
+
+class PostgreSql(Database):
+    system, title = "postgresql", "PostgreSQL"
+    sent_as_text = {"decimal": "CAST({0} AS text)"}
+    listing = """
+        SELECT CAST(relname AS text) FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE nspname = {0} AND relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition"""
+
+    def columns(self, relation: Relation) -> list[Stored]:
+        if relation.name:
+            declared = self.rows(self._about(_COLUMNS, relation.name))
+        else:
+            names = [column[0] for column in self.description(relation)]
+            # COALESCE turns a domain into its base type, and the join makes a row to ask it of.
+            types = [f"CAST(pg_typeof(COALESCE(t.{self.quote(n)}, NULL)) AS text)" for n in names]
+            empty = f"(SELECT 1) one LEFT JOIN (SELECT * FROM {relation.sql} q LIMIT 0) t ON TRUE"
+            declared = list(zip(names, self.one_row(types, empty), strict=True))
+        return [Stored(name, f"t.{self.quote(name)}", _readings(type)) for name, type in declared]
+
+    def primary_key(self, name: Name) -> list[str]:
+        return [row[0] for row in self.rows(self._about(_PRIMARY_KEY, name))]
+
+    def _about(self, query: str, name: Name) -> str:
+        assert self.dialect
+        return query.format(self.dialect.text(self.quote(*name)))
+
+
+def _readings(declared: str) -> list[Reading]:
+    if found := re.fullmatch(r"numeric\(([0-9]+),([0-9]+)\)", declared):
+        precision, scale = map(int, found.groups())
+        if scale <= precision <= MAX_DIGITS:
+            return [decimal(precision, scale, _NUMERIC)]
+    return _READINGS.get(re.sub(r"\(.*\)", "", declared), [_AS_TEXT])
+
+
+def connect(address: Address) -> Database:
+    options = {"connect_timeout": str(CONNECT_SECONDS), "application_name": "tabvet"}
+    query = urlencode(options | address.options | {"client_encoding": "UTF8"}, quote_via=quote)
+    url = replace(address, query=query).url("postgresql")
+    return PostgreSql(lambda: AdbcLink(url), address, address.secrets)
+
+
+def from_alchemy(bind: Any, identity: int) -> Database:
+    from tabvet.sources.databases.alchemy import AlchemyLink
+
+    return PostgreSql(lambda: AlchemyLink(bind, lambda _: opening_statements()), identity)
