@@ -141,6 +141,16 @@ def test_datetimes_agree_with_python(parts):
     assert read(texts, type="datetime") == expected
 
 
+@pytest.mark.parametrize("odd", ["2026-01-05  1:00:00", "2026-01-05 23:59:60", "2026-01-05", None])
+def test_one_odd_datetime_among_many_is_found(odd):
+    texts = ["2026-01-05 10:00:00"] * 30_000
+    assert read([*texts, odd, *texts], type="datetime")[29_999:30_002] == [
+        moment(10),
+        None,
+        moment(10),
+    ]
+
+
 @pytest.mark.parametrize(
     ("values", "spec", "failing"),
     [

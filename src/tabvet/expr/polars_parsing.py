@@ -15,6 +15,7 @@ from tabvet.model import grammar
 from tabvet.model.types import DATE, MAX_DIGITS, TIME, UTC, Type
 
 _CELL = pl.col("cell")
+_WORTH_IMPORTING_NUMPY = 20_000
 _MICROS = pl.Datetime("us")
 
 
@@ -121,16 +122,35 @@ def _quick_datetime(cells: pl.Series, zone: str) -> pl.Series:
         rf".{{10}}([T ]).{{8}}(\.[0-9]{{3}}|\.[0-9]{{6}})?({grammar.OFFSET})?", first
     )
     between, fraction, offset = form.groups("") if form else (" ", "", "")
-    digits = len(fraction) - 1
-    pattern = f"^{grammar.DATE}{between}[0-9]{{2}}:[0-9]{{2}}:[0-5][0-9]"
-    pattern += (rf"\.[0-9]{{{digits}}}" if fraction else "") + grammar.escape(offset) + "$"
-    format = f"%Y-%m-%d{between}%H:%M:%S" + (f".%{digits}f" if fraction else "") + offset
+    format = f"%Y-%m-%d{between}%H:%M:%S" + (f".%{len(fraction) - 1}f" if fraction else "") + offset
     wall = _CELL.str.to_datetime(format, time_unit="us", strict=False, cache=False)
     value = (
         wall - time.fromisoformat(f"00:00{offset}").utcoffset() if offset else to_utc(wall, zone)
     )
-    values, proven = cells.to_frame("cell").select(value, proven=_CELL.str.contains(pattern))
-    return _kept(values, proven)
+    # The years before 1000 are left to the exact form, which knows that there is no year 0.
+    lowest = f"1000-00-00{between}00:00:00{re.sub('[0-9]', '0', fraction)}{offset}"
+    highest = f"9999-99-99{between}99:99:59{re.sub('[0-9]', '9', fraction)}{offset}"
+    return _kept(
+        cells.to_frame("cell").select(value).to_series(), _bytewise_between(cells, lowest, highest)
+    )
+
+
+def _bytewise_between(cells: pl.Series, lowest: str, highest: str) -> pl.Series:
+    """Whether each cell is as long as the two texts, and each of its bytes lies between theirs."""
+    sized = cells.str.len_bytes() == len(lowest)
+    if len(cells) > _WORTH_IMPORTING_NUMPY and sized.all():
+        import numpy as np
+
+        # Five times as fast as the pattern, but it answers for all the cells at once.
+        present = cells.drop_nulls().cast(pl.Binary)
+        found = present.bin.reinterpret(dtype=pl.Array(pl.UInt8, len(lowest))).to_numpy().ravel()
+        low, high = (
+            np.frombuffer(text.encode() * len(present), np.uint8) for text in (lowest, highest)
+        )
+        if (found >= low).all() and (found <= high).all():
+            return sized
+    ranges = (f"[\\x{ord(a):02x}-\\x{ord(b):02x}]" for a, b in zip(lowest, highest, strict=True))
+    return cells.str.contains(f"^{''.join(ranges)}$")
 
 
 def _exact_datetime(zone: str) -> pl.Expr:

@@ -115,6 +115,10 @@ class LocalEngine:
                 return answers
             frame, rows = spool.scan(), one_pass.rows
             answers |= _run(self._whole_column_jobs(frame, rows, later, one_pass.kept))
+            if one_pass.only_batch is not None:
+                return answers | _run(
+                    self._whole_column_jobs(one_pass.only_batch.lazy(), rows, hashed, {})
+                )
             suspects = _run(
                 [partial(_suspect_rows, frame, rows, *each) for each in one_pass.hashed.items()]
             )

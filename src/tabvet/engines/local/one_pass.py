@@ -43,7 +43,7 @@ class OnePass:
         needed = [*(measure.holds for measure in failing), *folded, *keep]
         needed += [value for fold in folds for value in fold.inputs()]
         needed += [value for measure in hash for value in (*measure.keys, measure.where)]
-        shown = [field for measure in failing for field in measure.show]
+        shown = [field for measure in (*failing, *hash) for field in measure.show]
         self._columns = list(
             dict.fromkeys(field.name for field in build.fields_of(*needed, *shown))
         )
@@ -66,9 +66,11 @@ class OnePass:
         }
         self._flaws = FlawTally(examples)
         self.rows = 0
+        self.only_batch: pl.DataFrame | None = None  # all the rows, if they came at once
 
     def run(self, table: Table, spool: Spool) -> dict[Any, Any]:
         for batch, evaluated in ahead(self._evaluate, table.batches(self._columns)):
+            self.only_batch = None if self._flaws.records else batch.rows
             self._flaws.add(batch)
             self.rows += batch.rows.height
             rows, partials = evaluated.result()
