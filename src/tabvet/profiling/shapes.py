@@ -4,6 +4,8 @@ import string
 
 import polars as pl
 
+from tabvet.analytics.exact import commonest
+
 _ASCII = {
     **dict.fromkeys(string.ascii_uppercase[1:], "A"),
     **dict.fromkeys(string.ascii_lowercase[1:], "a"),
@@ -33,3 +35,16 @@ def shape(text: pl.Expr, *, runs: bool = False) -> pl.Expr:
         )
     cut = shaped.str.head(LONGEST) + "…"
     return pl.when(shaped.str.len_chars() > LONGEST).then(cut).otherwise(shaped)
+
+
+def pattern_of(shaped: str, *, runs: bool = False) -> str:
+    """A regular expression for the texts of this shape whose letters and digits are ASCII."""
+    classes = {"A": "[A-Z]", "a": "[a-z]", "9": "[0-9]"}
+    parts = (classes[c] + "+" * runs if c in classes else pl.escape_regex(c) for c in shaped)
+    return f"^{''.join(parts)}$"
+
+
+def commonest_shapes(counts: pl.DataFrame, limit: int, *, runs: bool) -> list[tuple[str, int]]:
+    """From a tally of texts, the commonest shapes with their counts."""
+    shapes = counts.group_by(shape(pl.col("value"), runs=runs)).agg(pl.col("count").sum())
+    return commonest(shapes, limit).rows()

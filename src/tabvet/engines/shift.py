@@ -1,0 +1,139 @@
+"""Distribution shift: a baseline's bins, counting a column into them, and the verdict.
+
+`tabvet diff` and the `drift` rule both rest on this. All is asked as plain aggregates, so a
+database counts its own rows.
+"""
+
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, time, timedelta
+from itertools import pairwise
+from typing import Any
+
+from msgspec import Struct
+
+from tabvet.engines.measures import Aggregate, Frequencies, Study, ask, ask_all
+from tabvet.expr import build, functions
+from tabvet.expr.tree import Expr, Literal
+from tabvet.model.types import DATE, INT, REAL, TIME, Type
+from tabvet.model.values import spell
+from tabvet.stats import distances
+
+CUT_FRACTIONS = (0.01, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.9, 0.95, 0.99)
+MOST_CATEGORIES = 100
+MODERATE_PSI, LARGE_PSI, SIGNIFICANCE = 0.1, 0.25, 0.01
+_EPOCH = datetime(1970, 1, 1)
+
+
+class Bins(Struct, frozen=True, omit_defaults=True):
+    """Counts of values up to each of `cuts`, or equal to each of `values`, and last of the rest."""
+
+    counts: tuple[int, ...]
+    cuts: tuple[float, ...] = ()
+    values: tuple[str, ...] = ()
+
+
+def is_ordered(type: Type) -> bool:
+    return type.is_number or type.has_date or type == TIME
+
+
+def family(kind: str | None) -> str:
+    """Types of one family can be counted into each other's bins."""
+    groups = {"int": "number", "real": "number", "decimal": "number", "bool": "text"}
+    return groups.get(kind or "", kind or "")
+
+
+def position(value: Expr) -> Expr:
+    """An ordered value's place on the number line of `analytics.exact.as_floats`, if finite."""
+    if value.type == DATE:
+        return build.call("days_between", INT, value, build.lit(_EPOCH.date()))
+    if value.type.has_date:
+        return build.call("micros_between", INT, value, Literal(value.type, _EPOCH))
+    if value.type == TIME:
+        seconds = functions.part("hour", value)
+        for unit in ("minute", "second"):
+            seconds = functions.add(functions.multiply(seconds, 60), functions.part(unit, value))
+        return seconds
+    return build.if_(is_finite(value), value) if value.type == REAL else value
+
+
+def is_finite(value: Expr) -> Expr:
+    return build.le(functions.absolute(value), Literal(REAL, 1.7976931348623157e308))
+
+
+def value_at(place: Any, kind: str | None) -> Any:
+    """The value at a place on the number line."""
+    if kind == "date":
+        return date.fromordinal(_EPOCH.toordinal() + int(place // 1))
+    if kind == "datetime":
+        return _EPOCH + timedelta(microseconds=int(place))
+    if kind == "time":
+        return time(*divmod(min(int(place), 86_399) // 60, 60), min(int(place), 86_399) % 60)
+    return place
+
+
+def count_below(place: Expr, at: float, inclusive: bool = True) -> Aggregate:
+    return Aggregate("count", where=(build.le if inclusive else build.lt)(place, Literal(REAL, at)))
+
+
+def cuts_of(quantiles: Iterable[Any]) -> tuple[float, ...]:
+    return tuple(sorted({float(quantile) for quantile in quantiles}))
+
+
+def ordered_bins(cuts: Sequence[float], below: Sequence[int], rows: int) -> Bins:
+    return Bins(tuple(b - a for a, b in pairwise([0, *below, rows])), cuts=tuple(cuts))
+
+
+def category_bins(top: Sequence[tuple[Any, int]], distinct: int, rows: int) -> Bins | None:
+    """None where no value is common enough to be a category, as with names and keys."""
+    complete = distinct <= min(MOST_CATEGORIES, max(rows // 2, 2))
+    # A value picked for being the commonest of many rare ones is bound to be rarer next time.
+    least = 1 if complete else max(20, rows // 1000)
+    kept = {spell(value): count for value, count in top[:MOST_CATEGORIES] if count >= least}
+    return Bins((*kept.values(), rows - sum(kept.values())), values=tuple(kept)) if kept else None
+
+
+def bins_of(value: Expr) -> Study[Bins | None]:
+    """A column's own bins: by its quantiles, or by its commonest values."""
+    if not is_ordered(value.type):
+        return category_bins(*(yield from ask(Frequencies(value, MOST_CATEGORIES))))
+    place = position(value)
+    found = yield from ask_all([Aggregate("quantile", place, fraction=f) for f in CUT_FRACTIONS])
+    if not found[0][()].rows:
+        return None
+    return (yield from counted_into(Bins((), cuts=cuts_of(q[()].value for q in found)), value))
+
+
+def counted_into(bins: Bins, value: Expr) -> Study[Bins]:
+    """The same bins, with this column's counts."""
+    if bins.cuts:
+        place = position(value)
+        measures = [Aggregate("count", place), *(count_below(place, cut) for cut in bins.cuts)]
+        rows, *below = (answer[()].value for answer in (yield from ask_all(measures)))
+        return ordered_bins(bins.cuts, below, rows)
+    text = functions.text(value)
+    known = build.if_(build.is_in(text, bins.values), text)
+    groups = yield from ask(Aggregate("count", where=build.is_present(text), by=(known,)))
+    counts = {key: statistic.value for (key,), statistic in groups.items()}
+    return Bins(tuple(counts.get(each, 0) for each in (*bins.values, None)), values=bins.values)
+
+
+class Shift(Struct, frozen=True):
+    """How far a column moved (`psi`), and whether chance could explain it (`p_value`)."""
+
+    psi: float
+    test: str
+    statistic: float
+    p_value: float
+
+    def exceeds(self, psi: float = MODERATE_PSI, significance: float = SIGNIFICANCE) -> bool:
+        """Both are needed: small samples differ by chance, and large ones by trifles."""
+        return self.psi > psi and self.p_value < significance
+
+
+def shift_between(before: Bins, after: Bins) -> Shift:
+    test = distances.kolmogorov_smirnov if before.cuts else distances.chi_square
+    return Shift(
+        distances.psi(before.counts, after.counts),
+        "ks" if before.cuts else "chi_square",
+        *test(before.counts, after.counts),
+    )
