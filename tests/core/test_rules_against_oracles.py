@@ -28,7 +28,8 @@ tables = st.lists(st.tuples(numbers, numbers, texts), max_size=14)
 
 def sources(rows):
     with open("t.csv", "w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([list(COLUMNS), *rows])
+        # Numbered, since bare separators at the end of a file are not rows.
+        csv.writer(file).writerows([["row", *COLUMNS], *((1, *row) for row in rows)])
     schema = {"n": pl.Int32, "m": pl.Int64, "s": pl.String}
     return ["t.csv", pl.DataFrame(rows, schema=schema, orient="row")]
 
