@@ -16,6 +16,7 @@ from tabvet.engines.studies import DEFAULT_EXAMPLES
 from tabvet.model.errors import UsageError
 from tabvet.model.results import Report
 from tabvet.model.values import instant
+from tabvet.render.log import log_report
 
 
 def check(
@@ -32,6 +33,8 @@ def check(
     select: Sequence[str] = (),
     failed_rows: str | os.PathLike[str] | None = None,
     split: str | os.PathLike[str] | None = None,
+    partition: date | str | None = None,
+    extremes: bool = False,
 ) -> Report:
     """Check data against a contract.
 
@@ -40,7 +43,8 @@ def check(
         contract: A contract file, a folder that has `tabvet.yaml`, a dict or a `Contract`.
         table: Which of the contract's tables to check against.
         at: The time of the run, which `:today` follows. By default, now.
-        record: Whether to store the run in the contract's history.
+        record: Whether to store the run in the contract's history, and send its alerts. By
+            default, only a check of all the rules on a table's own source does.
         variables: Values for the `:NAME`s in conditions.
         max_failures: How many failures each check lists. Counts are always whole.
         csv: Overrides for the contract's `csv` options, such as `{"encoding": "cp1252"}`.
@@ -48,20 +52,34 @@ def check(
         select: Run only the checks whose id, rule or column matches one of these patterns.
         failed_rows: A file to write every failure to: CSV, Parquet or JSON Lines.
         split: A folder to write the rows that passed and the quarantined ones to.
+        partition: The partition that `volume` and `anomaly` watch, in place of the run's day.
+        extremes: Whether range checks also find their column's minimum and maximum.
 
     Raises:
         TabvetError: The contract is wrong, or `data` cannot be opened. Failed checks never raise.
     """
-    targets = find_targets(Contract.load(contract), as_list(data), table, csv)
-    settings = Settings(clock(at), variables or {}, max_failures, digest, select)
-    checked = check_targets(targets, settings)
+    terms = Contract.load(contract)
+    targets = find_targets(terms, as_list(data), table, csv)
+    part = None if partition is None else str(partition)
+    settings = Settings(clock(at), variables or {}, max_failures, digest, select, part, extremes)
+    if record or terms.spec.keeps_history or terms.spec.alerts:
+        from tabvet.api.monitored import check_monitored
+
+        checked, troubles = check_monitored(targets, settings, record)
+    else:
+        checked, troubles = check_targets(targets, settings), []
+    report = structs.replace(
+        report_of(checked),
+        at=settings.at,
+        troubles=tuple(troubles),
+        find_failing_rows=partial(_failing_rows, checked),
+    )
+    log_report(report)
     if failed_rows or split:
         from tabvet.checking import export
 
-        export.write(checked, failed_rows and Path(failed_rows), split and Path(split))
-    return structs.replace(
-        report_of(checked), at=settings.at, find_failing_rows=partial(_failing_rows, checked)
-    )
+        export.write(checked, *(Path(path) if path else None for path in (failed_rows, split)))
+    return report
 
 
 def _failing_rows(checked: Sequence[Checked]) -> pl.DataFrame:

@@ -1,21 +1,30 @@
 """Checking: each rule's study runs on the table's engine, and its verdict becomes a result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
 from tabvet.checking.targets import Target
 from tabvet.engines.measures import ROWS, Study, ask
 from tabvet.engines.studies import DEFAULT_EXAMPLES, engine_for, run_studies
-from tabvet.model.errors import ContractError, MeasureError, SourceError, UsageError, did_you_mean
+from tabvet.model.errors import (
+    ContractError,
+    MeasureError,
+    SourceError,
+    TabvetError,
+    UsageError,
+    did_you_mean,
+)
 from tabvet.model.files import file_digest
 from tabvet.model.results import CheckResult, Outcome, Report, TableReport
 from tabvet.model.values import instant
 from tabvet.rules import Rule, Scope, Verdict
+from tabvet.rules.range import Range
 from tabvet.rules.scope import MissingColumnError
 
 
@@ -28,6 +37,10 @@ class Settings:
     max_failures: int = DEFAULT_EXAMPLES
     digest: bool = False
     select: Sequence[str] = ()
+    partition: str | None = None
+    extremes: bool = False  # whether range checks also find their column's least and greatest
+    # Gives a table's scope its history, and returns further studies for the same scan.
+    watch: Callable[[Target, Scope], Sequence[Study[None]]] = lambda target, scope: ()
 
     def selects(self, rule: Rule) -> bool:
         """`structure` and `schema` always run, since the others rest on them."""
@@ -78,7 +91,12 @@ def scope_of(target: Target, run: Sequence[Target], settings: Settings) -> Scope
         variables=settings.variables,
         others=other,
         examples=settings.max_failures,
+        partition=settings.partition,
     )
+    if target.contract.spec.keeps_history:
+        from tabvet.model.runs import Past
+
+        scope.past = Past()
     if where := target.terms.spec.where:
         try:
             scope.table = scope.table.restricted(scope.condition(where))
@@ -95,22 +113,27 @@ def _check(target: Target, run: Sequence[Target], settings: Settings) -> Checked
     except (SourceError, ContractError) as error:
         if target.data is not None:
             raise
-        return _unreadable(target, str(terms.spec.location or ""), error)
+        return unreadable(target, str(terms.spec.location or ""), error)
     engine = engine_for(scope.table, settings.max_failures)
     rules = [rule for rule in terms.rules if settings.selects(rule)]
     studies = [assessed(rule, scope, terms.origins[rule.id]) for rule in rules]
+    extremes: dict[str, Any] = {}
+    further = [*settings.watch(target, scope)]
+    further += [_extremes(r, scope, extremes) for r in rules if settings.extremes]
     try:
-        counted, *found = run_studies(engine, [_row_count(), *studies])
+        counted, *found = run_studies(engine, [_row_count(), *studies, *further])
+        scope.table.require_unchanged()
     except (SourceError, MeasureError) as error:
-        return _unreadable(target, scope.table.label, error)
+        return unreadable(target, scope.table.label, error)
     assert isinstance(counted, Verdict)
-    results = dict(zip(rules, found, strict=True))
+    results = {r: each for r, each in zip(rules, found, strict=False) if each is not None}
+    checks = (_result(r, each, scope, terms.origins[r.id]) for r, each in results.items())
     report = TableReport(
         name=terms.name,
         source=scope.table.label,
         engine=engine.name,
         rows=counted.observed,
-        checks=tuple(_result(r, each, scope, terms.origins[r.id]) for r, each in results.items()),
+        checks=tuple(structs.replace(each, extremes=extremes.get(each.id)) for each in checks),
         notes=(*filter(None, [target.note]), *scope.table.notes),
         digests={str(p): file_digest(p) for p in scope.table.paths} if settings.digest else None,
         paths=scope.table.paths,
@@ -123,9 +146,16 @@ def _row_count() -> Study[Verdict | MeasureError]:
     return Verdict(holds=True, observed=(yield from ask(ROWS))[()].value)
 
 
+def _extremes(rule: Rule, scope: Scope, found: dict[str, Any]) -> Study[None]:
+    with suppress(TabvetError):  # the check itself says what is wrong
+        if isinstance(rule, Range):
+            found[rule.id] = yield from rule.extremes(scope)
+
+
 def assessed(rule: Rule, scope: Scope, origin: str) -> Study[Verdict | MeasureError]:
     try:
-        return (yield from rule.assess(scope))
+        scope.verdicts[rule.id] = yield from rule.assess(scope)
+        return scope.verdicts[rule.id]
     except MissingColumnError as error:
         return Verdict(holds=None, tested=0, message=error.message)
     except ContractError as error:
@@ -176,7 +206,7 @@ def _outcome(rule: Rule, verdict: Verdict) -> Outcome:
     return "warn" if rule.severity == "warning" else "fail"
 
 
-def _unreadable(target: Target, source: str, error: Exception) -> Checked:
+def unreadable(target: Target, source: str, error: Exception) -> Checked:
     """A table that could not be read to its end has one check in error, and no verdicts."""
     check = CheckResult(
         id="structure",

@@ -1,8 +1,11 @@
 """What a contract says. The fields of these classes are the keys of `tabvet.yaml`."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+from msgspec import Meta
+
+from tabvet.model.durations import read_duration
 from tabvet.model.results import Severity
 from tabvet.model.types import Options, Scalar, Spelling
 from tabvet.rules.base import Count
@@ -69,8 +72,39 @@ class TableSpec(Options, kw_only=True):
         return Source(url=self.source) if isinstance(self.source, str) else self.source
 
 
+class Channel(Options, kw_only=True):
+    """Where alerts go: an Apprise URL, or a webhook's. Write secrets in it as `${NAME}`."""
+
+    url: str
+    name: str | None = None
+    severity: Severity = "warning"  # the least that it is told of
+    tables: tuple[str, ...] = ()  # all, by default
+    repeat_after: str = "24h"
+    timeout: str = "10s"
+    retries: Annotated[int, Meta(ge=0, le=10)] = 2
+
+    def __post_init__(self) -> None:
+        read_duration(self.repeat_after)
+        if not 0 < read_duration(self.timeout).total_seconds() <= 600:
+            raise ValueError("'timeout' must be above zero and at most 10m")
+
+
 class ContractSpec(Options, kw_only=True):
     """What one or more tables should be."""
 
     version: Literal[1] = 1
+    history: bool | str = False  # true, or the path of its file
+    alerts: tuple[str | Channel, ...] = ()
     tables: dict[str, TableSpec] = {}
+
+    def __post_init__(self) -> None:
+        if str(self.history).lower() in ("yes", "no", "on", "off", ""):
+            raise ValueError("'history' must be true, false, or the path of a file")
+
+    @property
+    def keeps_history(self) -> bool:
+        return str(self.history).lower() != "false"
+
+    @property
+    def channels(self) -> list[Channel]:
+        return [Channel(url=each) if isinstance(each, str) else each for each in self.alerts]

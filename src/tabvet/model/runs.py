@@ -1,13 +1,17 @@
 """What history holds, as plain data."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from tabvet.model.names import fold
 from tabvet.model.results import Outcome
 
 WHOLE = ""  # the slice that is all of a table
+DETAILED_RUNS = 90  # how many of the latest runs have their columns' statistics read
+_COUNTS = ("missing", "unfit", "distinct", "variety")
 
 
 class Tally(Struct, frozen=True, array_like=True):
@@ -28,6 +32,15 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     categories: Tally | None = None
     shapes: Tally | None = None
 
+    def merged(self, other: "Summary") -> "Summary":
+        """Where both have a statistic, the other's."""
+        fields = {name: value for name, value in structs.asdict(other).items() if value}
+        return structs.replace(self, **fields | {"numbers": self.numbers | other.numbers})
+
+    def counts_alone(self) -> "Summary":
+        counts = {name: number for name, number in self.numbers.items() if name in _COUNTS}
+        return Summary(counts, self.present, self.sampled)
+
 
 class Snapshot(Struct, frozen=True):
     """A slice of a table at one time. A day's partition is dated by its own midnight."""
@@ -36,6 +49,11 @@ class Snapshot(Struct, frozen=True):
     rows: int
     columns: dict[str, Summary] = {}
     backfilled: bool = False
+
+    def without(self, sensitive: Collection[str]) -> "Snapshot":
+        """Less all that tells of the values in the columns with these folded names."""
+        hidden = {n: s.counts_alone() for n, s in self.columns.items() if fold(n) in sensitive}
+        return structs.replace(self, columns=self.columns | hidden)
 
 
 class StoredCheck(Struct, frozen=True, omit_defaults=True):
@@ -54,6 +72,16 @@ class Run(Struct, frozen=True, kw_only=True):
     rows: int | None
     schema: dict[str, str] = {}
     checks: tuple[StoredCheck, ...] = ()
+
+    def without(self, sensitive: Collection[str]) -> "Run":
+        """Less what was observed of the columns with these folded names."""
+        checks = (
+            structs.replace(check, observed=None)
+            if any(fold(name) in sensitive for name in check.columns)
+            else check
+            for check in self.checks
+        )
+        return structs.replace(self, checks=tuple(checks))
 
 
 class Past(Struct, frozen=True):

@@ -1,6 +1,9 @@
-from tabvet.expr import Expr, build
+from typing import Any
+
+from tabvet.engines.measures import Aggregate, Study, ask
+from tabvet.expr import Expr, build, functions
 from tabvet.model.types import Scalar
-from tabvet.rules import ColumnRule, rule
+from tabvet.rules import ColumnRule, Scope, rule
 from tabvet.rules.base import bounds_phrase, ordered, require_bounds
 
 
@@ -26,3 +29,11 @@ class Range(ColumnRule):
 
     def holds(self, value: Expr) -> Expr:
         return build.between(ordered(value, self.min, self.max), self.min, self.max)
+
+    def extremes(self, scope: Scope) -> Study[tuple[Any, Any] | None]:
+        """The least and the greatest value tested, unless they are sensitive."""
+        value, where = functions.local(scope.value(self.column)), scope.condition(self.where)
+        if value.sensitive:
+            return None
+        low, high = yield from ask(Aggregate("min", value, where), Aggregate("max", value, where))
+        return (low[()].value, high[()].value) if low[()].rows else None

@@ -1,10 +1,14 @@
-"""What a rule may know about its table: columns, variables, the clock, and the other tables."""
+"""What a rule may know about its table: columns, variables, the clock, its past, other tables."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from typing import TYPE_CHECKING
 
+from msgspec import structs
+
+from tabvet.engines.measures import Study
 from tabvet.expr import build
 from tabvet.expr.columns import Column
 from tabvet.expr.tree import Expr
@@ -12,6 +16,10 @@ from tabvet.model.errors import ContractError, TabvetError
 from tabvet.model.names import match_names
 from tabvet.model.types import Spelling
 from tabvet.sources.table import Table
+
+if TYPE_CHECKING:
+    from tabvet.model.runs import Past, Snapshot, Summary
+    from tabvet.rules.base import Verdict
 
 
 class MissingColumnError(TabvetError):
@@ -32,6 +40,13 @@ class Scope:
     variables: Mapping[str, object] = field(default_factory=dict)
     others: Callable[[str], "Scope"] | None = None
     examples: int = 10
+    partition: str | None = None  # in place of the run's day
+    past: "Past | None" = None  # None if the contract keeps no history
+    # The study of what history stores, for the rows where a condition is true: rows and columns.
+    summarise: "Callable[[Expr], Study[tuple[int, dict[str, Summary]]]] | None" = None
+    # What rules measured for history to store, by slice, and the verdicts so far, by id.
+    snapshots: "dict[str, Snapshot]" = field(default_factory=dict)
+    verdicts: "dict[str, Verdict]" = field(default_factory=dict)
     # Names that rules asked for and the table lacks.
     unknown: dict[str, None] = field(default_factory=dict)
     _columns: dict[str, Column] = field(default_factory=dict)
@@ -54,7 +69,9 @@ class Scope:
             self.unknown[name] = None
             raise MissingColumnError(name)
         if stored not in self._columns:
-            spelling = self._spelling_of_stored.get(stored)
+            spelling = self._spelling_of_stored.get(stored) or Spelling()
+            if spelling.type is None and (implied := self.table.implied_types.get(stored)):
+                spelling = structs.replace(spelling, type=implied)
             self._columns[stored] = Column(stored, self.table.schema[stored], spelling)
         return self._columns[stored]
 

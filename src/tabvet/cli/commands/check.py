@@ -33,6 +33,17 @@ from tabvet.cli import shared
 )
 @click.option("--failed-rows", metavar="FILE", help="Write every failure to this file.")
 @click.option("--split", metavar="DIR", help="Write passed and quarantined rows to this folder.")
+@click.option("--partition", metavar="VALUE", help="For volume and anomaly.  [default: --at's day]")
+@click.option(
+    "--record/--no-record",
+    default=None,
+    help="Store the run and send alerts.  [default: for a full check of a table's own source]",
+)
+@click.option(
+    "--log",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="Append a line for each result to this file; - is standard error.",
+)
 @click.option("--explain", is_flag=True, help="Show the plan and its SQL instead of checking.")
 @shared.consent_options
 @shared.csv_options
@@ -51,6 +62,9 @@ def command(
     select: tuple[str, ...],
     failed_rows: str | None,
     split: str | None,
+    partition: str | None,
+    record: bool | None,
+    log: str | None,
     explain: bool,
     allow_sql: bool,
     allow_env: tuple[str, ...],
@@ -66,8 +80,11 @@ def command(
       tabvet check
       tabvet check new_orders.csv --table orders
       tabvet check --json --var region=EU --fail-on warn
+      tabvet check -o docs/dq_report.md --log checks.log
     """
     import tabvet
+    from tabvet.render import FORMAT_OF_SUFFIX
+    from tabvet.render.log import logging_to
     from tabvet.render.wording import advice
 
     terms = tabvet.Contract.load(contract, allow_sql=allow_sql, allow_env=allow_env)
@@ -80,7 +97,8 @@ def command(
         )
         shared.emit(plan, as_json)
         return
-    with shared.progress_bar():
+    formats = [format] if format else [FORMAT_OF_SUFFIX.get(o.suffix.lower()) for o in outputs]
+    with logging_to(log), shared.progress_bar():
         report = tabvet.check(
             data or None,
             terms,
@@ -93,8 +111,11 @@ def command(
             select=select,
             failed_rows=failed_rows,
             split=split,
+            partition=partition,
+            record=record,
+            extremes="markdown" in formats,
         )
     inputs = [*(path for each in report.tables for path in each.paths), *filter(None, [terms.path])]
     shared.emit(report, as_json, format, outputs, inputs)
-    shared.advise(*advice(report))
+    shared.advise(*advice(report), *(f"warning: {each}" for each in report.troubles))
     raise SystemExit(report.exit_code(fail_on))

@@ -1,0 +1,1 @@
+"""Watching tables over time: history, its statistics, calibration and alerts."""

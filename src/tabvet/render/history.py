@@ -1,0 +1,97 @@
+"""History for a terminal, and as a page."""
+
+from collections.abc import Iterator, Sequence
+
+from click import style
+
+from tabvet.model.values import counted
+from tabvet.monitoring.trends import Entry, History, TableHistory
+from tabvet.render.terminal import COLOURS
+from tabvet.render.wording import printable
+
+_LISTED_RUNS, _TREND_RUNS, _MOST_TRENDS = 14, 40, 24
+_BARS = "▁▂▃▄▅▆▇█"
+_TRENDS = ("missing", "mean", "distinct")
+
+
+def text(history: History) -> str:
+    return "\n\n".join("\n".join(_table(table)) for table in history.tables)
+
+
+def _table(table: TableHistory) -> Iterator[str]:
+    name = style(printable(table.name), bold=True)
+    if not table.runs:
+        yield f"{name}  no runs yet. Record one with: tabvet check"
+        return
+    listed = table.runs[-_LISTED_RUNS:]
+    latest = f", the latest {len(listed)} listed" if len(listed) < table.total else ""
+    yield name + style(f"  {counted(table.total, 'run')}{latest}", dim=True)
+    rows = [("time (UTC)", "outcome", "rows", "expected", ""), *map(_row, listed)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for entry, (at, outcome, size, band, failing) in zip([None, *listed], rows, strict=True):
+        colour = COLOURS[entry.outcome] if entry and entry.outcome else None
+        cells = (
+            at.ljust(widths[0]),
+            style(outcome.ljust(widths[1]), fg=colour),
+            style(size.rjust(widths[2]), fg="red" if entry and entry.unusual else None),
+            band.ljust(widths[3] if failing else 0),
+            printable(failing),
+        )
+        line = "  " + "  ".join(filter(None, cells))
+        yield line if entry else style(line, dim=True)
+    trends = list(trends_of(table).items())[:_MOST_TRENDS]
+    width = max((len(label) for label, _ in trends), default=0)
+    yield from [""] * bool(trends)
+    for label, series in trends:
+        values = [value for _, value in series[-_TREND_RUNS:]]
+        span = f"{_figure(label, min(values))} to {_figure(label, max(values))}"
+        yield f"  {printable(label):<{width}}  {_sparkline(values)}  {style(span, dim=True)}"
+
+
+def _row(entry: Entry) -> tuple[str, ...]:
+    size = "" if entry.rows is None else f"{entry.rows:,}"
+    band = f"{entry.band.low:,} to {entry.band.high:,}" if entry.band else ""
+    return f"{entry.at:%F %H:%M}", entry.outcome or "backfill", size, band, _failing(entry)
+
+
+def _failing(entry: Entry) -> str:
+    ids = [check.id for check in entry.checks if check.outcome in ("fail", "warn", "error")]
+    return ", ".join(ids[:3]) + (f" and {len(ids) - 3} more" if len(ids) > 3 else "")
+
+
+def trends_of(table: TableHistory) -> dict[str, list[tuple[Entry, float]]]:
+    """The row counts, and those of the columns' main statistics that have moved."""
+    series: dict[str, list[tuple[Entry, float]]] = {}
+    for label, entries in {"rows": table.runs, **table.slices}.items():
+        label = label if label.startswith("rows") else f"rows, {label}"
+        series[label] = [(entry, entry.rows) for entry in entries if entry.rows is not None]
+    for entry in table.runs:
+        for column, numbers in entry.columns.items():
+            for name in _TRENDS:
+                if name in numbers and not (name == "distinct" and "mean" in numbers):
+                    series.setdefault(f"{name} of {column}", []).append((entry, numbers[name]))
+    return {
+        label: points
+        for label, points in series.items()
+        if len({value for _, value in points}) > (not label.startswith("rows"))
+    }
+
+
+def _sparkline(values: Sequence[float]) -> str:
+    low, span = min(values), max(values) - min(values)
+    steps = (round((value - low) / span * 7) if span else 3 for value in values)
+    return "".join(_BARS[step] for step in steps)
+
+
+def _figure(label: str, value: float) -> str:
+    if label.startswith("missing"):
+        return f"{value:.1%}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def html(history: History) -> str:
+    from html import escape
+
+    from click import unstyle
+
+    return f"<!doctype html><meta charset=utf-8><pre>{escape(unstyle(text(history)))}</pre>"
