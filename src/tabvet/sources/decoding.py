@@ -1,14 +1,19 @@
-"""From a file's bytes to a stream of UTF-8: decompressed, and decoded where it has an encoding."""
+"""What text formats share: a file as a stream of UTF-8, and its lines."""
 
 import codecs
 import io
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, BinaryIO
 
 from tabvet.model.errors import SourceError
 from tabvet.sources.resources import Resource
+from tabvet.sources.table import MAX_RECORD_BYTES
+
+Offsets = Any  # a NumPy array, which small files are read without importing
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 # Told by their first bytes, so that standard input and misnamed files work too.
@@ -18,7 +23,6 @@ _DECOMPRESSORS = {
     rb"BZh[1-9]1AY&SY": "bz2",
     rb"\xfd7zXZ\x00": "lzma",
 }
-COMPRESSED_SUFFIXES = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz")
 _CHUNK_BYTES = 1 << 18
 
 # What does not decode becomes what is not UTF-8 either, so that the reader names its line.
@@ -26,16 +30,42 @@ _MARK_UNDECODED = "tabvet.mark"
 codecs.register_error(_MARK_UNDECODED, lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
 
 
-def open_text(file: Resource, encoding: str) -> BinaryIO:
+class UnreadableError(Exception):
+    """Reading cannot go on past this line, counted from 0 at the start of what was being read."""
+
+    def __init__(self, line: int, reason: str) -> None:
+        self.line, self.reason = line, reason
+
+
+@contextmanager
+def at_line(label: str, first: int) -> Iterator[None]:
+    """Name the file and line of an `UnreadableError` in text that starts at line `first`."""
+    try:
+        yield
+    except UnreadableError as error:
+        raise SourceError(error.reason, where=f"{label}:{first + error.line}") from None
+
+
+@contextmanager
+def open_text(file: Resource, encoding: str) -> Iterator[BinaryIO]:
     """The file as UTF-8. Unless that is how it is stored, the stream cannot seek."""
-    stream = file.open()
+    with file.open() as stored, _as_text(stored, encoding, file.label) as stream:
+        try:
+            yield stream
+        except Exception:
+            file.require_unchanged()  # if it has changed, that is the cause to name
+            raise
+    file.require_unchanged()
+
+
+def _as_text(stream: BinaryIO, encoding: str, label: str) -> BinaryIO:
     first = stream.read(10)
     stream.seek(0)
     module = next((name for magic, name in _DECOMPRESSORS.items() if re.match(magic, first)), None)
     recoded = codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig")
     if not module and not recoded:
         return stream
-    converted = _Converted(stream, module, encoding if recoded else None, file.label)
+    converted = _Converted(stream, module, encoding if recoded else None, label)
     return io.BufferedReader(converted, _CHUNK_BYTES)
 
 
@@ -54,12 +84,39 @@ def stored_offset(stream: BinaryIO) -> int:
     return (raw.stored if isinstance(raw, _Converted) else stream).tell()
 
 
-def undecodable(encoding: str) -> str:
-    return (
-        f"these bytes are not {'UTF-8' if encoding == 'utf-8' else encoding} text. If the file "
-        "is text, name its encoding with --encoding or csv: {encoding: ...}, such as cp1252 or "
-        "utf-16."
-    )
+def require_text(data: bytes, encoding: str, *, nuls: bool = True) -> None:
+    """Zero bytes at the top of a file are UTF-16, or no text at all."""
+    bad = -1 if nuls else data.find(0)
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        # A line that is refused for its length may be cut inside a character.
+        if len(data) <= MAX_RECORD_BYTES or error.end < len(data):
+            bad = error.start
+    if bad >= 0:
+        raise UnreadableError(
+            count_lines(data[:bad]),
+            f"these bytes are not {'UTF-8' if encoding == 'utf-8' else encoding}. If the file is "
+            "text, name its encoding with --encoding or csv: {encoding: ...}, such as cp1252 or "
+            "utf-16.",
+        )
+
+
+def count_lines(data: bytes) -> int:
+    """Line ends: LF, CRLF or CR."""
+    returns = data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0
+    return data.count(b"\n") + returns
+
+
+def line_offsets(text: bytes) -> Offsets:
+    """0, the offset past each line end, and then the text's length."""
+    import numpy as np
+
+    raw = np.frombuffer(text, np.uint8)
+    ends = raw == ord("\n")
+    if b"\r" in text:
+        ends |= (raw == ord("\r")) & ~np.append(ends[1:], False)
+    return np.concatenate([[0], np.flatnonzero(ends) + 1, [len(text)]])
 
 
 class _Converted(io.RawIOBase):
@@ -90,7 +147,3 @@ class _Converted(io.RawIOBase):
         except Exception as error:  # each decompressor has an error class of its own
             raise SourceError(f"cannot read it to its end: {error}", where=self._label) from None
         return chunk
-
-    def close(self) -> None:
-        self.stored.close()
-        super().close()

@@ -11,7 +11,7 @@ from tabvet.model import progress
 from tabvet.model.errors import SourceError
 from tabvet.model.names import usable_names
 from tabvet.model.values import spell
-from tabvet.sources.staged import Cells, Number, Stage, StagedTable, cells_of
+from tabvet.sources.staged import BATCH_CELLS, Cells, Number, Stage, StagedTable, cells_of
 from tabvet.sources.table import MAX_COLUMNS, ROW, TOO_WIDE, Table, numbered
 
 KeyPath = tuple[str, ...]
@@ -35,39 +35,55 @@ def table_of_documents(documents: Iterable[Mapping[str, Any]], label: str, kind:
     a class that is not known, such as an object id, becomes its `str`.
     """
     stage, row, rest = Stage(), 1, iter(documents)
-    while (batch := list(islice(rest, _BATCH_DOCUMENTS))) or row == 1:
-        stage.add(pl.DataFrame({ROW: numbered(row, len(batch))}), flatten(batch, label))
+    pending = [list(islice(rest, _BATCH_DOCUMENTS))]
+    while pending:
+        batch = pending.pop()
+        try:
+            columns = flatten(batch)
+        except RecursionError:
+            raise SourceError(TOO_DEEP, where=label) from None
+        if columns is None:
+            pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+            continue
+        stage.add(pl.DataFrame({ROW: numbered(row, len(batch))}), columns)
         if len(stage.kinds) > MAX_COLUMNS:
             raise SourceError(TOO_WIDE, where=label)
-        row += _BATCH_DOCUMENTS
-        progress.report(label, row, None)
+        row += len(batch)
+        progress.report(label, row - 1, None)
+        if not pending and (batch := list(islice(rest, _BATCH_DOCUMENTS))):
+            pending = [batch]
     return StagedTable(stage, column_keys(stage), label, kind)
 
 
-def flatten(documents: Sequence[Mapping[str, Any]], where: str) -> dict[KeyPath, Cells]:
-    """Each path that leads to something other than an object, and its values."""
-    return {path: cells_of(values) for path, values in _leaves(documents, (), where)}
+def flatten(documents: Sequence[Mapping[str, Any]]) -> dict[KeyPath, Cells] | None:
+    """Each path and its values; or None if keys vary so much that fewer documents must be taken."""
+    most = min(BATCH_CELLS // max(len(documents), 1), MAX_COLUMNS + 1)
+    leaves = islice(_leaves(documents, ()), most + 1)
+    columns = {path: cells_of(values) for path, values in leaves}
+    return None if len(columns) > most and len(documents) > 1 else columns
 
 
 def column_keys(stage: Stage) -> dict[str, KeyPath]:
     """Names for the staged paths. An object that is sometimes null is no column of its own."""
-    parents = {path[:end] for path in stage.kinds for end in range(len(path))}
+    prefixes = {path: [path[: end + 1] for end in range(len(path))] for path in stage.kinds}
+    rank = {prefix: at for at, prefix in enumerate(dict.fromkeys(chain(*prefixes.values())))}
+    parents = {prefix for each in prefixes.values() for prefix in each[:-1]}
     paths = [path for path, kinds in stage.kinds.items() if kinds or path not in parents]
+    paths.sort(key=lambda path: [rank[prefix] for prefix in prefixes[path]])
     return dict(zip(usable_names([".".join(path) for path in paths]), paths, strict=True))
 
 
 def _leaves(
-    objects: Sequence[Mapping[str, Any]], above: KeyPath, where: str
+    objects: Sequence[Mapping[str, Any]], above: KeyPath
 ) -> Iterator[tuple[KeyPath, list[Any]]]:
-    keys = dict.fromkeys(chain.from_iterable(objects))
-    if len(keys) > MAX_COLUMNS or len(above) >= MAX_DEPTH:
-        raise SourceError(TOO_WIDE if len(keys) > MAX_COLUMNS else TOO_DEEP, where=where)
-    for key in keys:
+    if len(above) >= MAX_DEPTH:
+        raise RecursionError
+    for key in dict.fromkeys(chain.from_iterable(objects)):
         path, values = (*above, str(key)), [each.get(key) for each in objects]
         classes = set(map(type, values))
         if any(issubclass(each, dict) for each in classes):
             inner = [value if isinstance(value, dict) else _NOTHING for value in values]
-            yield from _leaves(inner, path, where)
+            yield from _leaves(inner, path)
             values = [None if isinstance(value, dict) else value for value in values]
         if any(issubclass(each, list | tuple) for each in classes):
             values = [_as_json(v).decode() if isinstance(v, list | tuple) else v for v in values]

@@ -10,7 +10,7 @@ from tabvet.expr.to_polars import col
 from tabvet.model import progress, types
 from tabvet.model.errors import SourceError
 from tabvet.model.types import Type
-from tabvet.sources.table import LOCATION, ROW, Batch, Table
+from tabvet.sources.table import FILE, LOCATION, ROW, Batch, Table
 
 BATCH_CELLS = 2_000_000
 
@@ -25,11 +25,15 @@ class LazyTable(Table):
         with reading(label):
             dtypes = frame.collect_schema()
         self.schema = {name: type_of(t) for name, t in dtypes.items() if name not in LOCATION}
+        self._stored = frame
         self._frame = normalised(frame, dtypes)
         self._location = [name for name in LOCATION if name in dtypes]
 
     def columnar(self) -> pl.LazyFrame | None:
         return self._frame if self._cheap else None
+
+    def as_stored(self) -> pl.LazyFrame:
+        return self._stored.drop(FILE, strict=False)
 
     def scan(self) -> pl.LazyFrame:
         return self._frame.drop(self._location)

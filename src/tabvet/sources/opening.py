@@ -8,15 +8,31 @@ from pathlib import Path
 from msgspec import structs
 
 from tabvet.model.errors import SourceError
+from tabvet.sources.decoding import open_text
 from tabvet.sources.options import CsvOptions, Source, expand_variables
 from tabvet.sources.resources import STANDARD_INPUT, Resource, display_path, find_files
 from tabvet.sources.table import Table
 
 # Each module has `read(files, label, source, csv) -> Table`, and is imported only when needed.
+_DELIMITED, _PARQUET = "tabvet.sources.delimited.table", "tabvet.sources.parquet"
+_JSON, _IPC = "tabvet.sources.json.table", "tabvet.sources.ipc"
+_WORKBOOK = "tabvet.sources.workbooks.table"
+DATABASES = "tabvet.sources.databases.connect"
 FORMATS = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "tabvet.sources.delimited.table"),
-    **dict.fromkeys((".parquet", ".parq", ".pq"), "tabvet.sources.parquet"),
-    **dict.fromkeys((".sqlite", ".sqlite3", ".db", ".duckdb"), "tabvet.sources.databases.connect"),
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), _DELIMITED),
+    **dict.fromkeys((".parquet", ".parq", ".pq"), _PARQUET),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), _JSON),
+    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), _IPC),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _WORKBOOK),
+    **dict.fromkeys((".sqlite", ".sqlite3", ".db", ".duckdb"), DATABASES),
+}
+# How a file begins, for standard input and other files whose names tell nothing.
+_SIGNATURES = {
+    rb"PAR1\x15": _PARQUET,
+    rb"ARROW1\0|\xff\xff\xff\xff": _IPC,
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": _WORKBOOK,
+    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': _JSON,
+    rb"SQLite format 3\0|(?s:.{8})DUCK": DATABASES,
 }
 # By URL scheme, less any `+driver`. Each module has `connect(source, url, csv, base) -> Table`,
 # where `url` has its variables expanded.
@@ -31,7 +47,6 @@ SCHEMES = {
     **dict.fromkeys(("opensearch", "elasticsearch"), "tabvet.sources.documents.search"),
     "cassandra": "tabvet.sources.documents.cassandra",
 }
-DATABASES = "tabvet.sources.databases.connect"
 # Objects from these packages are open connections, relations or Spark frames.
 _DATABASE_PACKAGES = ("sqlalchemy", "sqlite3", "duckdb", "_duckdb", "pyspark")
 
@@ -69,6 +84,11 @@ def _open_source(source: Source, url: str, csv: CsvOptions, base: Path) -> Table
         table: Table = module.connect(source, url, csv, base)
         return table
     label = source.url if "${" in source.url else display_path(base / source.url)
+    if os.path.isdir(folder := base / os.path.expanduser(url)):
+        from tabvet.sources.lakes import open_lake
+
+        if lake := open_lake(folder, label):
+            return lake
     files = find_files(url, base, label, FORMATS)
     return read_files(files, files[0].label if url == STANDARD_INPUT else label, source, csv)
 
@@ -79,7 +99,10 @@ def read_files(files: list[Resource], label: str, source: Source, csv: CsvOption
     if len(formats) > 1:
         examples = " and ".join(file.label for file in formats.values())
         raise SourceError(f"these files differ in format: {examples}. Use a glob.", where=label)
-    table: Table = import_module(next(iter(formats))).read(files, label, source, csv)
+    (format,) = formats
+    if (part := source.table or source.sheet) and format not in (_WORKBOOK, DATABASES):
+        raise SourceError(f"this format has no sheets or tables to find {part!r} in", where=label)
+    table: Table = import_module(format).read(files, label, source, csv)
     table.files, table.paths = files, tuple(file.path for file in files if file.path)
     table.modified = max((file.modified for file in files if file.modified), default=None)
     return table
@@ -87,4 +110,8 @@ def read_files(files: list[Resource], label: str, source: Source, csv: CsvOption
 
 def _format_of(file: Resource) -> str:
     known = (FORMATS[suffix] for suffix in reversed(file.suffixes[-2:]) if suffix in FORMATS)
-    return next(known, FORMATS[".csv"])
+    if named := next(known, None):
+        return named
+    with open_text(file, "utf-8") as stream:
+        top = stream.read(256)
+    return next((each for start, each in _SIGNATURES.items() if re.match(start, top)), _DELIMITED)

@@ -6,7 +6,7 @@ import polars as pl
 
 from tabvet.expr.to_polars import to_polars
 from tabvet.expr.tree import Expr
-from tabvet.sources.table import Batch, Table, with_location
+from tabvet.sources.table import ROW, Batch, Table, with_location
 
 
 class Restricted(Table):
@@ -23,6 +23,12 @@ class Restricted(Table):
     def columnar(self) -> pl.LazyFrame | None:
         frame = self.whole.columnar()
         return None if frame is None else frame.filter(self._keep)
+
+    def as_stored(self) -> pl.LazyFrame | None:
+        if (frame := self.whole.as_stored()) is None:
+            return None
+        kept = pl.concat(batch.rows[ROW] for batch in self.batches([]))
+        return frame.filter(pl.col(ROW).is_in(kept.implode()))
 
     def polars_schema(self) -> pl.Schema:
         return self.whole.polars_schema()

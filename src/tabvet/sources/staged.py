@@ -18,11 +18,16 @@ from tabvet.model.types import Type, TypeName
 from tabvet.model.values import spell
 from tabvet.sources.table import LOCATION, Batch, Flaw, Table
 
+BATCH_CELLS = 4_000_000
 _IN_MEMORY_BYTES = 32 << 20
 
 
 class Number(str):
-    """A number with a fraction or an exponent, as it is written."""
+    """A number as it is written."""
+
+
+class Whole(Number):
+    """One with no fraction and no exponent."""
 
 
 class Cells(NamedTuple):
@@ -37,6 +42,7 @@ _KINDS: dict[type, TypeName] = {
     int: "int",
     float: "real",
     Number: "real",
+    Whole: "int",
     Decimal: "decimal",
     datetime: "datetime",
     date: "date",
@@ -47,7 +53,7 @@ _KINDS: dict[type, TypeName] = {
 def cells_of(values: Sequence[Any]) -> Cells:
     """Python values as cells. None and NaN are missing."""
     classes = set(map(type, values)) - {type(None)}
-    if not classes <= {str, Number}:
+    if not classes <= {str, Number, Whole}:
         values = [None if value is None or value != value else spell(value) for value in values]
     kinds: set[TypeName] = {
         next((_KINDS[base] for base in each.__mro__ if base in _KINDS), "text") for each in classes
@@ -73,7 +79,7 @@ class Stage:
         stored = {}
         for key, cells in columns.items():
             self.kinds.setdefault(key, set()).update(cells.kinds)
-            if self._numeric(key) and not _survives(cells.text, self.type_of(key)):
+            if not _survives(cells.text, self.type_of(key)):
                 self._respelt.add(key)
             stored[self._positions.setdefault(key, str(len(self._positions)))] = cells.text
         packed = location.hstack(pl.DataFrame(stored)).write_ipc(None).getbuffer()
@@ -86,9 +92,13 @@ class Stage:
     def type_of(self, key: Any) -> Type:
         """The one type of all its values, where that shows each as it is written; else text."""
         kinds = self.kinds[key]
-        if len(kinds) == 1 and kinds <= {"bool", "int", "real"} and key not in self._respelt:
-            return Type(*kinds)
-        return types.TEXT
+        if not kinds:
+            return types.NULL
+        if key in self._respelt or "decimal" in kinds:
+            return types.TEXT
+        if kinds == {"date", "datetime"}:
+            return types.WALL_CLOCK
+        return Type(*kinds) if len(kinds) == 1 else types.TEXT
 
     def implied_type(self, key: Any) -> TypeName | None:
         kinds = self.kinds[key]
@@ -116,14 +126,12 @@ class Stage:
             }
             yield Batch(pl.DataFrame(columns), flaws)
 
-    def _numeric(self, key: Any) -> bool:
-        return self.type_of(key).is_number
-
 
 class StagedTable(Table):
     """A filled stage, which has at least one batch. `keys` names the columns to show."""
 
     repeatable = True
+    flaws: Sequence[Flaw] = ()  # of the table as a whole
 
     def __init__(self, stage: Stage, keys: Mapping[str, Any], label: str, kind: str) -> None:
         self._stage, self._keys, self.label, self.kind = stage, keys, label, kind
@@ -133,12 +141,29 @@ class StagedTable(Table):
         }
 
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
-        return self._stage.batches({name: self._keys[name] for name in columns})
+        batches = self._stage.batches({name: self._keys[name] for name in columns})
+        first = next(batches)
+        yield first._replace(flaws=[*self.flaws, *first.flaws])
+        yield from batches
 
 
 def _typed(text: pl.Series, type: Type) -> pl.Series:
-    return text == "true" if type == types.BOOL else text.cast(dtype_of(type), strict=False)
+    match type.kind:
+        case "null":
+            return pl.Series(dtype=dtype_of(type)).clear(len(text))
+        case "bool":
+            return text == "true"
+        case "date":
+            return text.str.to_date("%F", strict=False)
+        case "time":
+            return text.str.to_time("%T%.f", strict=False)
+        case "datetime":
+            whole = text.str.replace("^(.{10})$", "$1 00:00:00")
+            return whole.str.to_datetime("%F %T%.f", time_unit="us", strict=False)
+    return text.cast(dtype_of(type), strict=False)
 
 
 def _survives(text: pl.Series, type: Type) -> bool:
-    return _typed(text, type).cast(pl.String).equals(text)
+    if type.is_number:
+        return _typed(text, type).cast(pl.String).equals(text)
+    return type == types.TEXT or _typed(text, type).null_count() == text.null_count()

@@ -106,6 +106,10 @@ class Table(ABC):
         """All columns with their location, if reading a few of them again and again is cheap."""
         return None
 
+    def as_stored(self) -> pl.LazyFrame | None:
+        """ROW and all columns in the source's own types, for writing rows back as they came."""
+        return None
+
     def restricted(self, condition: Expr) -> "Table":
         """Only the rows where the condition is true."""
         from tabvet.sources.restricted import Restricted
@@ -151,6 +155,20 @@ class Table(ABC):
             yield rows if keep is None else rows.filter(keep)
             if limit == 0:
                 return
+
+
+def name_flaws(header: list[str], names: list[str], line: int | None, strict: bool) -> list[Flaw]:
+    """A flaw for each name that could not be used as it is written."""
+    return [
+        Flaw(
+            reason=f"column {position} {'repeats a' if written.strip() else 'has no'} name, "
+            f"and is read as {name!r}",
+            fatal=strict,
+            line=line,
+        )
+        for position, (written, name) in enumerate(zip(header, names, strict=False), 1)
+        if written != name
+    ]
 
 
 def numbered(first: int, count: int) -> pl.Series:

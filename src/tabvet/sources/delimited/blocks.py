@@ -57,13 +57,6 @@ class Parsed(NamedTuple):
         return Flaw(reason=reason, fatal=False, row=row, line=line)
 
 
-class UnreadableError(Exception):
-    """Reading cannot go on past this line, counted from 0 at the block's start."""
-
-    def __init__(self, line: int, reason: str) -> None:
-        self.line, self.reason = line, reason
-
-
 def made_up_header(layout: Layout) -> bytes:
     filler = b"b" if layout.delimiter == b"a" else b"a"
     return layout.delimiter.join([filler] * layout.width) + b"\n"

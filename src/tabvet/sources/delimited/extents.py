@@ -1,14 +1,14 @@
 """Where in a block's text each of its records begins and ends."""
 
-import numpy as np
 import polars as pl
 
+from tabvet.sources.decoding import line_offsets
 from tabvet.sources.delimited.blocks import Parsed
 from tabvet.sources.table import RecordBlock
 
 
 def record_block(text: bytes, parsed: Parsed, first_row: int) -> RecordBlock:
-    offsets = _line_offsets(text)
+    offsets = pl.Series(line_offsets(text))
     every = pl.int_range(parsed.rows.height, eager=True)
     sound = pl.DataFrame(
         {
@@ -32,12 +32,3 @@ def record_block(text: bytes, parsed: Parsed, first_row: int) -> RecordBlock:
     return RecordBlock(
         text, found["row"] + first_row, offsets[found["line"]], offsets[found["next"]]
     )
-
-
-def _line_offsets(text: bytes) -> pl.Series:
-    """Where each line starts, and then where the text ends."""
-    raw = np.frombuffer(text, np.uint8)
-    ends = raw == ord("\n")
-    if b"\r" in text:
-        ends[:-1] |= (raw[:-1] == ord("\r")) & ~ends[1:]
-    return pl.Series(np.concatenate([[0], np.flatnonzero(ends) + 1, [len(text)]]))

@@ -6,12 +6,12 @@ from typing import BinaryIO, NamedTuple
 
 from tabvet.model.names import usable_names
 from tabvet.model.values import counted
-from tabvet.sources.delimited.blocks import UnreadableError, content_end
-from tabvet.sources.delimited.irregular import require_text
-from tabvet.sources.delimited.records import LONE_RETURN, Layout, count_lines, line_end, read_record
+from tabvet.sources.decoding import UnreadableError, count_lines, require_text
+from tabvet.sources.delimited.blocks import content_end
+from tabvet.sources.delimited.records import LONE_RETURN, Layout, line_end, read_record
 from tabvet.sources.delimited.sniffing import SAMPLE_BYTES, Sniffed, likelier_delimiter, sniff
 from tabvet.sources.options import CsvOptions
-from tabvet.sources.table import MAX_COLUMNS, MAX_RECORD_BYTES, TOO_LONG, TOO_WIDE, Flaw
+from tabvet.sources.table import MAX_COLUMNS, MAX_RECORD_BYTES, TOO_LONG, TOO_WIDE, Flaw, name_flaws
 
 _DECLARED = re.compile(rb'(?i)("?)sep=([^"\r\n\x80-\xff])\1\2*(?=[\r\n])')
 _BLANK_LINES = re.compile(rb"(?: *+(?:\r\n?|\n))*+")
@@ -75,7 +75,7 @@ def _head_of(sample: bytes, options: CsvOptions, *, final: bool) -> Head | None:
         below = sample[record.end : record.end + SAMPLE_BYTES]
         layout = layout._replace(padding=_padding(header, below, layout))
     names = usable_names(header[: layout.width - layout.padding] or [""] * layout.width)
-    flaws = _name_flaws(header, names, line + 1, options.strict)
+    flaws = name_flaws(header, names, line + 1, options.strict)
     if options.strict:
         flaws += _departures(blank[0], line, sample[start : record.end], record.has_bare_quote)
     notes = _notes(found, layout, line if skips and options.skip_rows is None else 0)
@@ -96,19 +96,6 @@ def _padding(header: list[str], below: bytes, layout: Layout) -> int:
             used = max(at for at, field in enumerate(record.fields, 1) if field)
         at = record.end
     return max(layout.width - used, 0) if end else 0
-
-
-def _name_flaws(header: list[str], names: list[str], line: int, strict: bool) -> list[Flaw]:
-    return [
-        Flaw(
-            reason=f"column {position} {'repeats a' if written.strip() else 'has no'} name, "
-            f"and is read as {name!r}",
-            fatal=strict,
-            line=line,
-        )
-        for position, (written, name) in enumerate(zip(header, names, strict=False), 1)
-        if written != name
-    ]
 
 
 def _departures(blank: bytes, above: int, first: bytes, has_bare_quote: bool) -> list[Flaw]:

@@ -6,18 +6,16 @@ from itertools import accumulate
 import polars as pl
 
 from tabvet.model.values import counted
-from tabvet.sources.decoding import undecodable
+from tabvet.sources.decoding import UnreadableError, require_text
 from tabvet.sources.delimited.blocks import (
     Block,
     Parsed,
-    UnreadableError,
     parse_well_formed,
 )
 from tabvet.sources.delimited.records import (
     LONE_RETURN,
     Layout,
     Record,
-    count_lines,
     read_record,
 )
 from tabvet.sources.table import MAX_RECORD_BYTES, TOO_LONG, Flaw
@@ -74,19 +72,6 @@ def read_irregular(block: Block, layout: Layout) -> Parsed:
         unfinished=unfinished,
         multiline=multiline,
     )
-
-
-def require_text(data: bytes, encoding: str, *, nuls: bool = True) -> None:
-    """Zero bytes in a header are UTF-16, or no text at all."""
-    bad = -1 if nuls else data.find(0)
-    try:
-        data.decode()
-    except UnicodeDecodeError as error:
-        # A line that is refused for its length may be cut inside a character.
-        if len(data) <= MAX_RECORD_BYTES or error.end < len(data):
-            bad = error.start
-    if bad >= 0:
-        raise UnreadableError(count_lines(data[:bad]), undecodable(encoding))
 
 
 class _Sound:

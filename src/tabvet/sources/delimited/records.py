@@ -52,11 +52,6 @@ def line_end(data: bytes | bytearray, start: int) -> int:
     return match.end()
 
 
-def count_lines(data: bytes) -> int:
-    """Line ends: LF, CRLF or CR."""
-    return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
-
-
 def read_record(data: bytes, start: int, layout: Layout, *, final: bool) -> Record | None:
     """The record at `start`, or None if it runs past `data` and more is to come.
 

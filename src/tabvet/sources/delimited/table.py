@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from itertools import groupby
 from typing import BinaryIO, NamedTuple
 
@@ -10,16 +9,14 @@ import polars as pl
 from msgspec import structs
 
 from tabvet.model import progress
-from tabvet.model.errors import SourceError
 from tabvet.model.threads import ahead
 from tabvet.model.types import TEXT
 from tabvet.model.values import counted
-from tabvet.sources.decoding import open_text, skip, stored_offset
+from tabvet.sources.decoding import at_line, open_text, skip, stored_offset
 from tabvet.sources.delimited.blocks import (
     INDEX_BYTES,
     Block,
     Parsed,
-    UnreadableError,
     cut_blocks,
     made_up_header,
     parse_well_formed,
@@ -58,7 +55,7 @@ class DelimitedTable(Table):
     def __init__(self, file: Resource, options: CsvOptions) -> None:
         self.file, self.options, self.label = file, options, file.label
         self.files, self.paths = [file], (file.path,) if file.path else ()
-        with self._opened() as stream, self._at_line(1):
+        with open_text(self.file, self.options.encoding) as stream, at_line(self.label, 1):
             self.top = read_head(stream, options)
             # A stream that cannot seek is unpacked or decoded, so its size is not the file's.
             self._size = file.size if stream.seekable() else None
@@ -92,7 +89,7 @@ class DelimitedTable(Table):
     def records(self) -> Iterator[RecordBlock]:
         from tabvet.sources.delimited.extents import record_block
 
-        with self._opened() as stream:
+        with open_text(self.file, self.options.encoding) as stream:
             yield RecordBlock.without_records(stream.read(self.top.data_offset))
             for span, parsed in self._parsed_blocks():
                 yield record_block(stream.read(span.size), parsed, span.row)
@@ -101,11 +98,11 @@ class DelimitedTable(Table):
     def _parsed_blocks(self) -> Iterator[tuple[_Span, Parsed]]:
         offset, row, line = self.top.data_offset, 1, self.top.data_line
         unfinished, spans = b"", []
-        with self._opened() as stream:
+        with open_text(self.file, self.options.encoding) as stream:
             skip(stream, offset)
             blocks = cut_blocks(stream, self.top.layout, self._size, self.options.skip_footer)
             for block, guess in ahead(self._parse, blocks):
-                with self._at_line(line):
+                with at_line(self.label, line):
                     # Parsing ahead assumed that the block starts a record.
                     parsed = self._parse(block.after(unfinished)) if unfinished else guess.result()
                 size = len(unfinished) + len(block.data) - block.start - len(parsed.unfinished)
@@ -124,7 +121,7 @@ class DelimitedTable(Table):
             return super().pick(rows, columns)
         header, starts = made_up_header(self.top.layout), [span.row for span in self._spans]
         found, records, row_numbers, line_numbers = [], [header], [], []
-        with self._opened() as stream:
+        with open_text(self.file, self.options.encoding) as stream:
             reached = 0
             for after, numbers in groupby(rows, lambda row: bisect_right(starts, row)):
                 span, wanted = self._spans[after - 1], list(numbers)
@@ -169,23 +166,6 @@ class DelimitedTable(Table):
             flaws = sorted([*parsed.flaws, *doubts], key=lambda flaw: flaw.line or 0)
             return parsed._replace(flaws=tuple(flaws))
         return parsed
-
-    @contextmanager
-    def _opened(self) -> Iterator[BinaryIO]:
-        with open_text(self.file, self.options.encoding) as stream:
-            try:
-                yield stream
-            except Exception:
-                self.file.require_unchanged()  # if it has changed, that is the cause to name
-                raise
-        self.file.require_unchanged()
-
-    @contextmanager
-    def _at_line(self, first: int) -> Iterator[None]:
-        try:
-            yield
-        except UnreadableError as error:
-            raise SourceError(error.reason, where=f"{self.label}:{first + error.line}") from None
 
 
 def _values_in_padding(parsed: Parsed, layout: Layout) -> Iterator[Flaw]:

@@ -1,0 +1,1 @@
+"""Excel and OpenDocument workbooks. Calamine reads the cells; `package` first looks for trouble."""
