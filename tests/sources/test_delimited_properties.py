@@ -6,14 +6,11 @@ Set TABVET_FUZZ_SECONDS to keep going with new seeds for that long.
 import csv
 import gzip
 import io
-import os
-import random
-import time
-from itertools import count
 from unittest.mock import patch
 
 import polars as pl
 import pytest
+from sources.reading import fuzz, record_texts
 
 from tabvet.sources.delimited import blocks, irregular, regular, table
 from tabvet.sources.delimited.table import DelimitedTable
@@ -23,18 +20,6 @@ from tabvet.sources.table import LINE, ROW
 
 PIECES = ["a", "b7", "é", "字", " ", "", "", "\ufeff", "x^", "#", "\0", "\\", "long " * 20]
 SPECIAL = ['"', '""', "\n", "\r\n", "\r", ",", ";", "\t"]
-
-
-def seeds(quick):
-    if not (seconds := float(os.environ.get("TABVET_FUZZ_SECONDS", 0))):
-        yield from range(quick)
-        return
-    end, first = time.monotonic() + seconds, random.randrange(10**12)
-    for seed in count(first):
-        if time.monotonic() > end:
-            print(f"{seed - first} files")
-            return
-        yield seed
 
 
 def generated(chance):
@@ -83,8 +68,7 @@ def oracle(body, delimiter, width, footer):
 
 @pytest.mark.parametrize("quick", [True, False], ids=["quick", "careful"])
 def test_agrees_with_the_csv_module_at_any_block_size(quick):
-    for seed in seeds(250):
-        chance = random.Random(seed)
+    def trial(chance):
         step = chance.choice([64, 128, 1 << 15])
         with (
             patch.object(table, "SMALL_FILE_BYTES", 0 if quick else 1 << 30),
@@ -93,11 +77,9 @@ def test_agrees_with_the_csv_module_at_any_block_size(quick):
             patch.object(regular, "INDEX_BYTES", step),
             patch.object(table, "INDEX_BYTES", step),
         ):
-            try:
-                compare(chance)
-            except BaseException as error:
-                error.add_note(f"seed {seed}")
-                raise
+            compare(chance)
+
+    fuzz(trial, 250)
 
 
 def compare(chance):
@@ -118,10 +100,4 @@ def compare(chance):
     some = rows.filter(pl.Series([chance.random() < 0.2 for _ in range(rows.height)], dtype=bool))
     assert read.pick(some[ROW], list(read.schema)).rows() == some.rows(), text
 
-    pieces = list(read.records())
-    assert b"".join(piece.text for piece in pieces) == text
-    assert [
-        (row, piece.text[start:end].decode())
-        for piece in pieces
-        for row, start, end in zip(piece.rows, piece.starts, piece.ends, strict=True)
-    ] == [(row, written) for row, (_, written, _) in expected], text
+    assert record_texts(read, text) == [(row, written) for row, (_, written, _) in expected], text

@@ -28,6 +28,8 @@ def to_polars_frame(data: Any) -> pl.DataFrame:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.DataFrame):
         return _from_pandas(data)
+    if hasattr(data, "column_names") and hasattr(data, "rename_columns"):
+        data = data.rename_columns(usable_names(data.column_names))  # Arrow allows repeats
     if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
         with reading(LABEL):
             return pl.DataFrame(data)

@@ -18,12 +18,25 @@ def title_rows(rows: Sequence[Row]) -> int:
     A header is never taken for a title just for being short. It must say far less than the row
     below it, and that row must look like a header itself.
     """
-    if not rows or (not _is_comment(rows[0]) and _filled(rows[0]) * 2 > max(map(len, rows))):
+    if not rows or (not _is_comment(rows[0]) and _filled(rows[0]) == max(map(len, rows))):
         return 0
     table = [row for row in rows if _filled(row) and not _is_comment(row)]
     widths = Counter(map(len, table))
     width = max(widths, key=lambda each: (widths[each], each), default=1)
     used = max((_filled(row) for row in table if len(row) == width), default=0)
+    return _slight_rows(rows, width, used) or _rows_set_apart(rows, used)
+
+
+def _rows_set_apart(rows: Sequence[Row], used: int) -> int:
+    """Wordier titles need an empty row below them, and then a header over numbers."""
+    full = next((at for at, row in enumerate(rows) if _filled(row) >= used), 0)
+    if not full or _filled(rows[full - 1]) or any(len(_numbers(row)) > 1 for row in rows[:full]):
+        return 0
+    return full if _are_names(rows[full]) and _heads_numbers(rows[full], rows[full + 1 :]) else 0
+
+
+def _slight_rows(rows: Sequence[Row], width: int, used: int) -> int:
+    """Comments, and rows that fill at most half of the table's width."""
     skipped = next((at for at, row in enumerate(rows) if not _is_title(row, width, used)), 0)
     above, header, below = rows[:skipped], rows[skipped], rows[skipped + 1 :]
     titles = [row for row in above if _filled(row) and not _is_comment(row)]

@@ -241,7 +241,9 @@ def _holding(forms: set[Any]) -> Reading:
 
 def _series(name: str, cells: Row, dtype: pl.DataType) -> pl.Series:
     convert: Callable[[Any], Any]
-    if dtype in (pl.String, pl.Decimal) or (any(isinstance(cell, str) for cell in cells[:1]) and dtype.is_temporal()):
+    if dtype in (pl.String, pl.Decimal) or (
+        any(isinstance(cell, str) for cell in cells[:1]) and dtype.is_temporal()
+    ):
         convert, dtype = _as_text, pl.String()
     elif dtype == pl.Datetime:
         convert = _in_utc

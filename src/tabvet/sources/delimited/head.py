@@ -14,7 +14,8 @@ from tabvet.sources.options import CsvOptions
 from tabvet.sources.table import MAX_COLUMNS, MAX_RECORD_BYTES, TOO_LONG, TOO_WIDE, Flaw, name_flaws
 
 _DECLARED = re.compile(rb'(?i)("?)sep=([^"\r\n\x80-\xff])\1\2*(?=[\r\n])')
-_BLANK_LINES = re.compile(rb"(?: *+(?:\r\n?|\n))*+")
+_EMPTY_LINES = re.compile(rb"[\r\n]*+")
+_BLANK_LINES = re.compile(rb"(?: *+[\r\n])*+")
 
 
 class Head(NamedTuple):
@@ -44,10 +45,10 @@ def _head_of(sample: bytes, options: CsvOptions, *, final: bool) -> Head | None:
     for _ in range(min(options.skip_rows or bool(declared), len(sample))):
         start = line_end(sample, start)
     skips = start > top
-    blank = _BLANK_LINES.match(sample, start)
+    blank = (_EMPTY_LINES if options.strict else _BLANK_LINES).match(sample, start)
     assert blank
     start = blank.end()
-    if final and not sample[start:].strip(b" "):
+    if final and not sample[start:].strip(b"" if options.strict else b" "):
         what = "nothing is left once its first lines are skipped" if skips else "the file is empty"
         raise UnreadableError(0, f"{what}: it has no header and no rows")
 
@@ -79,9 +80,9 @@ def _head_of(sample: bytes, options: CsvOptions, *, final: bool) -> Head | None:
     if options.strict:
         flaws += _departures(blank[0], line, sample[start : record.end], record.has_bare_quote)
     notes = _notes(found, layout, line if skips and options.skip_rows is None else 0)
-    if layout.width == 1 and options.separator and (other := likelier_delimiter(top_rows, whole)):
-        notes.append(_wrong_delimiter(options.separator, other))
-        flaws += [] if options.strict else [Flaw(reason=notes[-1], fatal=False, line=line + 1)]
+    if layout.width == 1 and (doubt := _doubt_of_one_column(top_rows, options, whole)):
+        notes.append(doubt)
+        flaws += [] if options.strict else [Flaw(reason=doubt, fatal=False, line=line + 1)]
     offset = record.end if options.header else start
     data_line = count_lines(sample[:offset]) + 1
     return Head(layout, header, names, offset, data_line, line if skips else 0, flaws, notes)
@@ -118,11 +119,19 @@ def _notes(found: Sniffed, layout: Layout, skipped: int) -> list[str]:
     return [note for is_so, note in said if is_so]
 
 
-def _wrong_delimiter(pinned: str, likely: str) -> str:
-    return (
-        f"the delimiter is pinned to {_shown(pinned)}, but the file seems to be separated by "
-        f"{_shown(likely)}. Pass --delim {_shown(likely)}, or change or remove csv: delimiter"
-    )
+def _doubt_of_one_column(top_rows: bytes, options: CsvOptions, whole: bool) -> str | None:
+    pinned = options.separator
+    if pinned and (likely := likelier_delimiter(top_rows, whole)):
+        return (
+            f"the delimiter is pinned to {_shown(pinned)}, but the file seems to be separated by "
+            f"{_shown(likely)}. Pass --delim {_shown(likely)}, or change or remove csv: delimiter"
+        )
+    if not pinned and (likely := likelier_delimiter(top_rows[line_end(top_rows, 0) :], whole)):
+        return (
+            f"read as one column, but the rows below the first hold {_shown(likely)}. If the first "
+            "is a title, set csv: {skip_rows: 1}; if all is well, pin csv: delimiter"
+        )
+    return None
 
 
 def _shown(delimiter: str) -> str:

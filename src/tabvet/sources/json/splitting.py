@@ -64,6 +64,8 @@ def elements(stream: BinaryIO, encoding: str) -> Iterator[Piece]:
         starts = np.concatenate([[0], ends + 1])
         done, data = data[: starts[-1]], data[starts[-1] :]
         piece = _piece(done, starts[:-1], ends, line, encoding)
+        if closed and not done.endswith(b"]"):
+            raise UnreadableError(line - 1 + count_lines(done), "this bracket closes nothing")
         is_empty = is_first and closed and piece.records["text"].to_list() == [""]
         yield piece._replace(records=piece.records.clear()) if is_empty else piece
         line, is_first = line + count_lines(done), is_first and not done

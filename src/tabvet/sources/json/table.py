@@ -8,7 +8,7 @@ import polars as pl
 
 from tabvet.model import progress
 from tabvet.model.threads import ahead
-from tabvet.sources.decoding import UnreadableError, at_line, open_text, stored_offset
+from tabvet.sources.decoding import UnreadableError, at_line, open_text, require_text, stored_offset
 from tabvet.sources.flatten import TOO_DEEP, KeyPath, column_keys, flatten
 from tabvet.sources.json import splitting
 from tabvet.sources.json.exact import is_too_deep, parse_object
@@ -51,7 +51,7 @@ class JsonTable(StagedTable):
         stage = Stage()
         with at_line(file.label, 1):
             with open_text(file, encoding) as stream:
-                self._is_array = _is_array(stream.read(1 << 16), file)
+                self._is_array = _is_array(stream.read(1 << 16), file, encoding)
             with open_text(file, encoding) as stream:
                 for _, parsing in ahead(lambda piece: _parse(piece.records), self._pieces(stream)):
                     for parsed in parsing.result():
@@ -79,7 +79,9 @@ class JsonTable(StagedTable):
             row += len(line)
 
 
-def _is_array(top: bytes, file: Resource) -> bool:
+def _is_array(top: bytes, file: Resource, encoding: str) -> bool:
+    if 0 in top[:2]:
+        require_text(top[:2], encoding, nuls=False)
     if _OBJECT_OVER_LINES.match(top):
         raise UnreadableError(
             0, "this object runs over lines. Give an array of objects, or one object on each line."

@@ -1,4 +1,4 @@
-"""What has to be known of a zipped workbook before Calamine, which holds a whole sheet, reads it."""
+"""What must be known of a zipped workbook before Calamine, which holds a whole sheet, reads it."""
 
 import posixpath
 import re
