@@ -1,0 +1,201 @@
+"""`tabvet.extract`."""
+
+import hashlib
+import os
+import re
+from contextlib import nullcontext, suppress
+from importlib import import_module
+from pathlib import Path
+
+import polars as pl
+from msgspec import structs
+
+from tabvet.analytics import row_count
+from tabvet.checking.targets import find_targets, tables_with_source, with_overrides
+from tabvet.contract.loading import DEFAULT_NAME, Contract, ContractLike
+from tabvet.contract.model import TableSpec
+from tabvet.model.errors import UsageError
+from tabvet.model.names import match_names
+from tabvet.profiling.typing import infer_spellings
+from tabvet.sources.extraction import Drafts, Extracted, Extraction, Holder, drafting, parts_name
+from tabvet.sources.lazy import type_of
+from tabvet.sources.lossless import Lossless
+from tabvet.sources.opening import DATABASES, FORMATS, SCHEMES, as_source, open_table
+from tabvet.sources.options import Source, expand_variables
+from tabvet.sources.table import Table
+
+_STORE_NAMES = {"s3a": "s3", "gs": "gcs", "webhdfs": "hdfs", "swebhdfs": "hdfs"}
+_STORE_NAMES |= dict.fromkeys(("az", "abfs", "abfss"), "azure")
+
+
+def extract(
+    source: object,
+    output: str | os.PathLike[str],
+    *,
+    chunk_rows: int = 100_000,
+    table: str | None = None,
+    query: str | None = None,
+    schema: str | None = None,
+    name: str | None = None,
+    contract: ContractLike | None = None,
+    csv: dict[str, object] | None = None,
+) -> Extraction:
+    """Copy a source to Parquet parts, named `<source type>_<object>_part_<k>.parquet`.
+
+    Args:
+        source: A path, glob, URL, `Source` or frame. A database with no table named gives each.
+        output: The folder. Parts that this source left there before are replaced.
+        chunk_rows: Rows in each part.
+        table: Which table: of the contract if it has one by this name, else of the database.
+        query: Extract what this query returns.
+        schema: Extract each table of this database schema.
+        name: Stands for the table or file in the parts' names.
+        contract: Gives a text file's columns their types. By default, `tabvet.yaml` if it has a
+            table for this source. Other columns' types are inferred.
+        csv: How to read text files, such as `{"delimiter": ";"}`.
+
+    Raises:
+        TabvetError: The source cannot be read whole, or the folder written. It is left as it was.
+    """
+    if not isinstance(chunk_rows, int) or chunk_rows < 1:
+        raise UsageError("chunk_rows must be a whole number, at least 1")
+    known = Contract.load(contract or (DEFAULT_NAME if os.path.isfile(DEFAULT_NAME) else {}))
+    terms = _terms(known, source, table, insist=contract is not None)
+    data = _narrowed(source, f"{schema}.{table or '*'}" if schema else table, query)
+    each_table = _tables_of(data) if isinstance(data, Source) else None
+    if name and each_table and len(each_table) > 1:
+        raise UsageError("--name is for one table, and this source has several")
+    folder, tables = Path(output), []
+    database = _digest(data, folder, getattr(data, "table", None)) if each_table else None
+    with drafting(folder) as drafts:
+        for each in each_table or [data]:
+            opened = open_table(each, with_overrides(terms.csv, csv))
+            kind, called = _type_of(each, opened), _name_of(each, opened)
+            stem = parts_name(kind, name or called)
+            holder = Holder(opened.label, _digest(each, folder, kind, called), database)
+            tables.append(
+                _passed_through(opened, stem)
+                or _copied(opened, terms, drafts, stem, holder, chunk_rows)
+            )
+    return Extraction(tuple(tables))
+
+
+def _terms(contract: Contract, data: object, table: str | None, *, insist: bool) -> TableSpec:
+    if table in contract.tables:
+        return contract.tables[table].spec
+    if own := tables_with_source(contract, data):
+        return own[0].spec
+    unbound = [terms.spec for terms in contract.tables.values() if not terms.spec.source]
+    if insist:
+        return find_targets(contract, [data], table)[0].terms.spec
+    return unbound[0] if len(contract.tables) == len(unbound) == 1 else TableSpec()
+
+
+def _narrowed(data: object, table: str | None, query: str | None) -> object:
+    """A reader of plain files takes no notice of `table`."""
+    if isinstance(data, str | os.PathLike):
+        data = as_source(os.fspath(data), Path())
+    if isinstance(data, Source):
+        return structs.replace(data, table=data.table or table, query=query or data.query)
+    if (table or query) and (databases := import_module(DATABASES)).is_connection(data):
+        return databases.from_object(data, Source(url="", table=table, query=query))
+    if query:
+        raise UsageError("a query needs a database")
+    return data
+
+
+def _tables_of(source: Source) -> list[Source] | None:
+    """Each table, where the source is a whole database or schema."""
+    url = expand_variables(source.url)
+    reader = SCHEMES.get(_scheme(url), DATABASES) if "://" in url else None
+    reader = reader or FORMATS.get(Path(url).suffix.lower())
+    lister = reader and getattr(import_module(reader), "list_tables", None)
+    return lister(source, url, Path()) if lister else None
+
+
+def _passed_through(table: Table, stem: str) -> Extracted | None:
+    """Local Parquet files serve as they are, unless they keep columns in their folders' names."""
+    if table.kind != "parquet" or not table.paths:
+        return None
+    with suppress(pl.exceptions.PolarsError):
+        own = pl.scan_parquet(table.paths, glob=False, hive_partitioning=False)
+        if (stored := own.collect_schema()).names() == list(table.schema):
+            return Extracted(
+                name=stem,
+                source=table.label,
+                rows=row_count(own),
+                columns=_described(stored),
+                paths=table.paths,
+                passed_through=True,
+            )
+    return None
+
+
+def _copied(
+    table: Table, terms: TableSpec, drafts: Drafts, stem: str, holder: Holder, chunk_rows: int
+) -> Extracted:
+    drafts.claim(stem, holder)
+    # Settling the types and copying the rows must see the same snapshot.
+    database = getattr(table, "database", None)
+    with database.session() if database else nullcontext():
+        typed = _typed(table, terms)
+        rows, paths = drafts.write(stem, holder, typed.frames(), chunk_rows)
+    return Extracted(
+        name=stem,
+        source=table.label,
+        rows=rows,
+        columns=_described(typed.schema),
+        paths=paths,
+        notes=tuple(typed.notes),
+    )
+
+
+def _typed(table: Table, terms: TableSpec) -> Lossless:
+    matched = match_names(terms.columns, table.schema)
+    declared = {matched[n]: terms.columns[n] for n in matched if terms.columns[n].type}
+    # Other sources have types of their own, and their text is text.
+    is_open = table.kind == "csv" and len(declared) < len(table.schema)
+    return Lossless(table, declared, infer_spellings(table) if is_open else {})
+
+
+def _described(schema: pl.Schema) -> dict[str, str]:
+    return {name: type_of(dtype).kind for name, dtype in schema.items()}
+
+
+def _scheme(url: str) -> str:
+    return re.split(r"[+:]", url)[0].lower()
+
+
+def _type_of(data: object, table: Table) -> str:
+    if system := getattr(table, "system", None):
+        return str(system)
+    if not isinstance(data, Source):
+        return "frame"
+    scheme = _scheme(url) if "://" in (url := expand_variables(data.url)) else "file"
+    return _STORE_NAMES.get(scheme, scheme)
+
+
+def _name_of(data: object, table: Table) -> str:
+    """The table's name, or the file's less its extensions, or that of the folder of a glob."""
+    if own := getattr(table, "object_name", None):
+        return str(own)
+    if not isinstance(data, Source):
+        return "data"
+    if not table.files:
+        return data.table or ("query" if data.query else Path(table.label).name)
+    stems = (re.sub(r"[*?].*", "", s) for s in re.split(r"[/\\]", table.label.partition("#")[0]))
+    path = Path(next((stem for stem in reversed(list(stems)) if stem.strip(".")), "data"))
+    known = [at for at, suffix in enumerate(path.suffixes) if suffix.lower() in FORMATS]
+    stem = path.name.removesuffix("".join(path.suffixes[known[-1] :])) if known else path.name
+    return f"{stem} {data.sheet or (data.table if table.kind == 'excel' else None) or ''}"
+
+
+def _digest(data: object, folder: Path, *parts: str | None) -> str:
+    """It outlasts a new password, and a move of the source along with the folder."""
+    if isinstance(data, Source):
+        url = re.sub("^(sqlite|duckdb):///", "", expand_variables(data.url))
+        place = str(Source(url=url)) if "://" in url else os.path.realpath(os.path.expanduser(url))
+        with suppress(ValueError):  # on another drive
+            place = place if "://" in url else os.path.relpath(place, folder.resolve())
+        parts = (*parts, place, data.query)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
