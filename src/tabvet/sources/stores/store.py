@@ -1,0 +1,140 @@
+"""What a store must do, and finding a file, a folder or a glob in one."""
+
+import atexit
+import glob
+import re
+import shutil
+import tempfile
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import datetime
+from fnmatch import fnmatchcase
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+from typing import Any, BinaryIO, NamedTuple
+
+from tabvet.model.errors import SourceError
+from tabvet.sources.resources import Resource
+
+
+class Entry(NamedTuple):
+    """A file in a store. Its key has `/` between segments, and none at either end."""
+
+    key: str
+    size: int | None = None
+    modified: datetime | None = None
+    version: str | None = None
+
+
+class Store(ABC):
+    """Each method raises `SourceError`, naming `label`."""
+
+    label: str
+
+    @abstractmethod
+    def stat(self, key: str) -> Entry | None:
+        """None if there is no file by this name, as when it is a folder."""
+
+    @abstractmethod
+    def walk(self, folder: str, depth: int | None) -> Iterator[Entry]:
+        """The files below a folder, at least down to `depth` levels."""
+
+    @abstractmethod
+    def resource(self, entry: Entry, label: str) -> Resource: ...
+
+
+class FileServer(Store):
+    """A store with real folders, whose files are best fetched whole."""
+
+    @abstractmethod
+    def children(self, folder: str) -> tuple[list[Entry], list[str]]:
+        """A folder's files, and the keys of its folders."""
+
+    @abstractmethod
+    def download(self, entry: Entry, into: BinaryIO) -> None: ...
+
+    def walk(self, folder: str, depth: int | None) -> Iterator[Entry]:
+        files, folders = self.children(folder)
+        yield from files
+        for below in folders if depth != 1 else []:
+            yield from self.walk(below, depth and depth - 1)
+
+    def resource(self, entry: Entry, label: str) -> Resource:
+        return Downloaded(entry, label, lambda into: self.download(entry, into))
+
+
+class Remote(Resource):
+    def __init__(self, entry: Entry, label: str) -> None:
+        self.entry, self.label, self.name = entry, label, PurePosixPath(entry.key).name
+        self.size, self.modified = entry.size, entry.modified
+
+
+class Downloaded(Remote):
+    """A temporary copy, so that each pass sees the same bytes and the network is crossed once."""
+
+    def __init__(self, entry: Entry, label: str, download: Callable[[BinaryIO], object]) -> None:
+        super().__init__(entry, label)
+        # Folders such as `year=2026` are kept, since they are columns.
+        *folders, name = (re.sub(r"[\\:]|^\.*$", "_", part) for part in entry.key.split("/"))
+        try:
+            root = tempfile.mkdtemp(prefix="tabvet-")
+            weakref.finalize(self, shutil.rmtree, root, ignore_errors=True)
+            self._copy = Path(root, *(folder for folder in folders if "=" in folder), name)
+            self._copy.parent.mkdir(parents=True, exist_ok=True)
+            with self._copy.open("wb") as copy:
+                download(copy)
+                self.size = copy.tell()
+        except OSError as error:
+            raise SourceError(
+                f"cannot copy it to a temporary file: {error.strerror}", where=label
+            ) from None
+        if entry.size not in (None, self.size):
+            raise SourceError(
+                f"{self.size:,} of its {entry.size:,} bytes arrived: the connection was lost, or "
+                "it changed while it was being read",
+                where=label,
+            )
+
+    def open(self) -> BinaryIO:
+        return self.local_path().open("rb")
+
+    def polars_source(self) -> tuple[str | Path, dict[str, Any]]:
+        atexit.register(lambda: self)  # a lazy frame may outlive its table, and needs the copy
+        return super().polars_source()
+
+
+def find_remote(store: Store, path: str, suffixes: Collection[str]) -> list[Resource]:
+    """The file, folder or glob at `path`. A folder gives its files with `suffixes`."""
+    key = path.strip("/")
+    # A name that exists is never a pattern, whatever brackets it has.
+    if key and not path.endswith("/") and "*" not in key and (entry := store.stat(key)):
+        return [store.resource(entry, store.label)]
+    segments = key.split("/")
+    fixed = list(takewhile(lambda segment: not glob.has_magic(segment), segments))
+    folder, pattern = "/".join(fixed), segments[len(fixed) :]
+    found = {}
+    for entry in store.walk(folder, None if "**" in pattern else len(pattern) or None):
+        below = PurePosixPath(entry.key).relative_to(folder)
+        if _matches(below.parts, pattern) if pattern else is_data_file(below, suffixes):
+            found[below] = entry
+    if not found:
+        raise SourceError("no such file, and no data files are below it", where=store.label)
+    stem = re.sub(r"/[^/]*[*?[].*|#[^/]*$", "", store.label).rstrip("/")
+    return [store.resource(found[below], f"{stem}/{below}") for below in sorted(found)]
+
+
+def is_data_file(relative: PurePosixPath, suffixes: Collection[str]) -> bool:
+    hidden = any(part.startswith((".", "_", "~$")) for part in relative.parts)
+    return not hidden and any(suffix.lower() in suffixes for suffix in relative.suffixes[-2:])
+
+
+def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    """As a local glob: `*` stays within a segment, `**` spans any, and neither finds dot files."""
+    if not parts or not pattern:
+        return not parts and set(pattern) <= {"**"}
+    visible = not parts[0].startswith(".") or pattern[0].startswith(".")
+    if pattern[0] == "**":
+        deeper = visible and _matches(parts[1:], pattern)
+        return deeper or (len(pattern) > 1 and _matches(parts, pattern[1:]))
+    return visible and fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])
