@@ -1,0 +1,95 @@
+"""Empty cells, and tokens such as `N/A` that stand for one."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from tabvet.cleaning.detectors import Survey
+from tabvet.cleaning.fixes import DropRows, Fix, Impute, Risk, SetMissing, listed
+from tabvet.cleaning.grid import BARE, BLANK, FOLDED, among
+from tabvet.cleaning.options import ScanOptions
+from tabvet.cleaning.tally import MANY_VALUES, Suspicion, Tally, commonest, total
+from tabvet.model.values import counted
+
+_PADDING = 8
+_FEW_LEVELS = 12
+_REASONS: dict[Risk, str] = {
+    "low": "in a column of {holds}s",
+    "medium": "where a value seems to be missing",
+    "warning": "which may mean missing, or be a real value here",
+}
+
+
+def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
+    longest = max(len(token.encode()) for token in options.tokens) + _PADDING
+    found = tally.short(longest).filter(among(options.tokens, FOLDED), ~tally.is_listed())
+    risks = [_risk(value.strip(), count, tally, options) for value, count in found.rows()]
+    for risk, reason in _REASONS.items():
+        tokens = commonest(found.filter(pl.Series([each == risk for each in risks], dtype=bool)))
+        if tokens.is_empty():
+            continue
+        # In a text column, only the very spellings that were judged may go.
+        fix = SetMissing(column=tally.name, values=tuple(tokens["value"]))
+        if risk == "low":
+            fix = SetMissing(column=tally.name, tokens=tuple(options.tokens))
+        yield Suspicion(
+            kind=f"{risk} tokens",
+            column=tally.name,
+            risk=risk,
+            evidence=f"{listed(list(map(repr, tokens['value'])))} in "
+            f"{counted(total(tokens), 'cell')}, {reason.format(holds=tally.holds)}",
+            fix=fix,
+            values=tokens["value"],
+        )
+    tally.take(found["value"])
+
+
+def _risk(token: str, count: int, tally: Tally, options: ScanOptions) -> Risk | None:
+    """None where the token is plainly a real value."""
+    if tally.holds != "text":
+        return "low"
+    if token.lower() in map(str.lower, options.missing_tokens) or not token.isalpha():
+        return "medium"
+    if token.lower() == "na" and _is_among_codes(token, tally):
+        return None
+    if token.lower() == "none" and count > 1 and tally.distinct <= _FEW_LEVELS:
+        return None
+    # `Nan` and `Null` are names, and `none` is an answer.
+    return "warning" if token.lower() == "none" or token in ("Na", "Nan", "Null") else "medium"
+
+
+def _is_among_codes(token: str, tally: Tally) -> bool:
+    """As Namibia, North America or sodium is."""
+    code = {"NA": "^[A-Z]{2,5}$", "Na": "^[A-Z][a-z]?$"}.get(token, "^[a-z]{2}$")
+    return tally.share(BARE.str.contains(code)) > 0.5
+
+
+def in_table(survey: Survey) -> Iterator[Suspicion]:
+    for name, tally in survey.tallies.items():
+        if not tally.blanks:
+            continue
+        filled = pl.col("row").is_in(survey.mended_rows(name).implode())
+        rows = survey.grid.cells(name).filter(BLANK, ~filled)["row"]
+        fills = _fills(tally)
+        # Only a number is filled in unasked: a made-up name or date is worse than none.
+        proposed = fills[:1] if tally.holds == "number" and tally.blanks <= tally.present else []
+        yield Suspicion(
+            kind="empty",
+            column=name,
+            risk="warning",
+            evidence=f"{len(rows):,} of {counted(survey.grid.height, 'cell')} "
+            f"{'is' if len(rows) == 1 else 'are'} empty",
+            fix=next(iter(proposed), None),
+            rows=rows,
+            alternatives=(*fills[len(proposed) :], DropRows(column=name, values=("",))),
+        )
+
+
+def _fills(tally: Tally) -> list[Fix]:
+    if tally.holds == "number" and not tally.is_identifier:
+        fills = [Impute(column=tally.name, method=method) for method in ("median", "mean")]
+    elif tally.is_categorical and not tally.is_identifier and tally.distinct <= MANY_VALUES:
+        fills = [Impute(column=tally.name, method="mode")]
+    else:
+        return []
+    return [fitted for fill in fills if (fitted := fill.fitted(tally.open)).value]

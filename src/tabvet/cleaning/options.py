@@ -1,0 +1,63 @@
+"""What a scan looks for."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tabvet.model.errors import UsageError, did_you_mean
+
+# In the order that they run. A value that one has a fix for is left alone by those after it.
+DETECTORS = (
+    "missing",
+    "placeholder",
+    "label",
+    "format",
+    "typo",
+    "outlier",
+    "dependency",
+    "duplicate_row",
+    "duplicate_id",
+    "contract",
+)
+MISSING_TOKENS = ("na", "n/a", "#n/a", "null", "none", "nan", "\\n")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanOptions:
+    """`missing_tokens` and `placeholders` add to the usual ones. A range is `MIN..MAX`."""
+
+    detectors: Sequence[str] = DETECTORS
+    missing_tokens: Sequence[str] = ()
+    placeholders: Sequence[str] = ()
+    ids: Sequence[str] = ()
+    valid_ranges: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in self.detectors:
+            require_detector(name)
+        for column in self.valid_ranges:
+            self.bounds(column)
+
+    @property
+    def tokens(self) -> list[str]:
+        given = (token.strip().lower() for token in self.missing_tokens)
+        return list(dict.fromkeys([*MISSING_TOKENS, *filter(None, given)]))
+
+    def bounds(self, column: str) -> tuple[str | None, str | None]:
+        written = self.valid_ranges.get(column)
+        if written is None:
+            return None, None
+        number = r"\s*(-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)?\s*"
+        found = re.fullmatch(rf"{number}\.\.{number}", written)
+        low, high = found.groups() if found else (None, None)
+        if not (low or high) or float(low or "-inf") > float(high or "inf"):
+            raise UsageError(
+                f"the range of {column!r} must be like 0..120, 0.. or ..120, not {written!r}"
+            )
+        return low, high
+
+
+def require_detector(name: str) -> None:
+    if name not in DETECTORS:
+        hint = did_you_mean(name, DETECTORS) or f" There are: {', '.join(DETECTORS)}."
+        raise UsageError(f"there is no detector {name!r}.{hint}")

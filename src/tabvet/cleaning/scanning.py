@@ -1,0 +1,127 @@
+"""Running the detectors over a table, and locating the cells of what they suspect."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from importlib import import_module
+
+import polars as pl
+
+from tabvet.cleaning.detectors import Survey
+from tabvet.cleaning.findings import Finding, Scan, with_proposals
+from tabvet.cleaning.fixes import RISKS, DropRows, Edit, Trim, graver, key_of
+from tabvet.cleaning.grid import among, read_grid
+from tabvet.cleaning.options import DETECTORS, ScanOptions
+from tabvet.cleaning.subject import Held, Subject
+from tabvet.cleaning.tally import Suspicion, Tally
+from tabvet.model import progress
+from tabvet.model.errors import UsageError, did_you_mean
+from tabvet.model.values import counted
+
+_FEW_GROUPS = 30
+
+
+def scan_table(subject: Subject, held: Held, options: ScanOptions) -> Scan:
+    held.start_hashing()
+    table, specs = held.table, subject.specs(held.table.schema)
+    with read_grid(table) as grid:
+        for name in (*options.ids, *options.valid_ranges):
+            if name not in grid.types:
+                hint = did_you_mean(name, grid.types)
+                raise UsageError(f"there is no column {name!r}.{hint}", where=subject.label)
+        can_rename = table.dialect is not None or table.kind == "parquet"
+        survey = Survey(grid, options, subject.target(table), can_rename, {}, [])
+        for done, (name, stored) in enumerate(grid.types.items()):
+            progress.report(f"scanning {subject.label}", done, len(grid.types))
+            survey.tallies[name] = tally = Tally(grid.column(name), stored, specs[name])
+            for detector, detect in _detectors("in_column", options):
+                for suspicion in detect(tally, options):
+                    _record(detector, suspicion, survey)
+            tally.forget_values()
+        # What is still empty is known only once `dependency` has filled what it can.
+        for detector, detect in sorted(
+            _detectors("in_table", options), key=lambda each: each[0] == "missing"
+        ):
+            for suspicion in detect(survey):
+                _record(detector, suspicion, survey)
+    notes = list(table.notes)
+    if grid.malformed:
+        notes.append(
+            f"{counted(grid.malformed, 'malformed record')} left unscanned; `tabvet check` lists them"
+        )
+    return Scan(
+        source=subject.label,
+        digest=held.digest,
+        rows=grid.height,
+        findings=tuple(sorted(survey.findings, key=lambda each: RISKS.index(each.risk))),
+        notes=tuple(notes),
+    )
+
+
+def _detectors(
+    stage: str, options: ScanOptions
+) -> Iterator[tuple[str, Callable[..., Iterator[Suspicion]]]]:
+    for name in DETECTORS:
+        if name in options.detectors and name not in ("format", "typo", "dependency", "contract"):
+            module = import_module(f"tabvet.cleaning.detectors.{name}")
+            if detect := getattr(module, stage, None):
+                yield name, detect
+
+
+def _record(detector: str, suspicion: Suspicion, survey: Survey) -> None:
+    fix, tally = suspicion.fix, survey.tallies.get(suspicion.column or "")
+    cells = with_proposals(_cells(suspicion, survey), fix)
+    if cells.is_empty() and (suspicion.values is not None or suspicion.rows is not None):
+        return
+    if tally and suspicion.values is not None and isinstance(fix, Edit):
+        mends = cells.select("value", "proposed").unique().drop_nulls()
+        if not isinstance(fix, Trim):  # spaces may be the least of a value's troubles
+            tally.take(mends["value"])
+            tally.mends |= dict(mends.rows())
+    finding = Finding(
+        detector=detector,
+        kind=suspicion.kind,
+        column=suspicion.column,
+        risk=graver(suspicion.risk, fix.least_risk()) if fix else suspicion.risk,
+        evidence=suspicion.evidence,
+        fix=fix,
+        cells=cells.select("row", "line", "value", "proposed"),
+        alternatives=suspicion.alternatives,
+    )
+    if any(isinstance(each, DropRows) for each in (fix, *suspicion.alternatives)):
+        finding = replace(finding, bias=_bias(finding, survey))
+    if tally and tally.spec.sensitive:
+        evidence = f"{counted(finding.count, 'cell')} ({finding.kind}); the values are sensitive"
+        finding = replace(finding, sensitive=True, evidence=evidence)
+    survey.findings.append(finding)
+
+
+def _cells(suspicion: Suspicion, survey: Survey) -> pl.DataFrame:
+    if suspicion.column in survey.grid.types:
+        cells = survey.grid.cells(suspicion.column, key_of(suspicion.fix))
+    else:
+        cells = survey.grid.places.with_columns(value=pl.lit(None, pl.String))
+    if suspicion.values is not None:
+        return cells.filter(among(suspicion.values))
+    if suspicion.rows is None:
+        return cells.clear()
+    return cells[cells["row"].search_sorted(suspicion.rows.unique().sort())]
+
+
+def _bias(finding: Finding, survey: Survey) -> str | None:
+    """Whether dropping its rows would hit one group much harder than the others."""
+    grid, dropped = survey.grid, finding.cells.height
+    worst = (0.0, "")
+    for name, tally in survey.tallies.items():
+        if name == finding.column or not 2 <= tally.distinct <= _FEW_GROUPS or dropped < 3:
+            continue
+        if dropped * 10 < tally.counts.select(pl.col("count").min()).item():
+            continue  # not even the smallest group could lose a tenth
+        hit = grid.column(name).gather(grid.places["row"].search_sorted(finding.rows))
+        groups = tally.counts.join(hit.alias("value").value_counts(name="lost"), on="value")
+        for value, count, lost in groups.rows():
+            rate, others = lost / count, (dropped - lost) / max(grid.height - count, 1)
+            if lost >= 3 and rate >= max(3 * others, others + 0.1):
+                shown = "one value" if tally.spec.sensitive else repr(value)
+                group = f"{rate:.0%} of the rows with {shown} in {name!r}"
+                worst = max(worst, (lost * rate, f"drops {group}, but {others:.0%} of the others"))
+    return worst[1] or None

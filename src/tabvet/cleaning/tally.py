@@ -1,0 +1,133 @@
+"""A column as its distinct values and their counts, which is what most detectors look at."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import polars as pl
+
+from tabvet.cleaning.fixes import Fix, Risk
+from tabvet.cleaning.grid import BARE, BLANK, FOLDED, VALUE, among
+from tabvet.cleaning.notation import NUMBER
+from tabvet.cleaning.options import MISSING_TOKENS
+from tabvet.contract.model import ColumnSpec
+from tabvet.model.types import TEXT, Type
+from tabvet.model.values import spell
+
+COUNT = pl.col("count")
+# Checks that cost much for each value are not made of columns with more distinct values.
+MANY_VALUES = 50_000
+UNKNOWN_WORDS = (
+    *("unknown", "unk", "missing", "undefined", "not available", "not known", "tbd", "tba"),
+    *("?", "??", "???", "-", "--", "---", ".", "***", "#value!", "#ref!", "#div/0!"),
+)
+_SAMPLE = 2_000
+_MOSTLY = 0.8
+_LOOKS = {
+    "number": r"^[+-]?\p{Sc}?[+-]?(?:[0-9][0-9,.]*|\.[0-9]+)(?:e[+-]?[0-9]+)? ?[%\p{Sc}]?$",
+    "date": r"^(?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{1,2}:[0-9]{2})",
+    "bool": "^(?:true|false)$",
+}
+_LABELLING = {"id", "key", "no", "number", "code", "zip", "zipcode", "phone", "uuid"}
+Holds = Literal["number", "date", "bool", "text"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suspicion:
+    """What a detector reports. Its cells are those with these `values`, or in these `rows`.
+
+    With neither, it is about the column itself.
+    """
+
+    kind: str
+    column: str | None
+    risk: Risk
+    evidence: str
+    fix: Fix | None
+    values: pl.Series | None = None
+    rows: pl.Series | None = None
+    alternatives: tuple[Fix, ...] = ()
+
+
+class Tally:
+    """`counts` has each `value` that is present, and `open` those that no finding has taken."""
+
+    def __init__(self, cells: pl.Series, stored: Type, spec: ColumnSpec) -> None:
+        self.name, self.stored, self.spec = cells.name, stored, spec
+        counts = cells.alias("value").value_counts().with_columns(COUNT.cast(pl.Int64))
+        self.blanks = int(counts.filter(BLANK)["count"].sum())
+        declared = among([spell(code) for code in spec.missing], BARE) if spec.missing else False
+        self.counts = self.open = counts.filter(~(BLANK | declared))
+        self.distinct, self.present = self.counts.height, int(self.counts["count"].sum())
+        self.mends: dict[str, str] = {}  # what the findings so far would make of values
+
+    def take(self, values: pl.Series) -> None:
+        self.open = self.open.filter(~among(values))
+
+    def short(self, longest: int) -> pl.DataFrame:
+        """The open values of at most this many bytes: a cheap way to leave most out."""
+        return self.open.filter(VALUE.str.len_bytes() <= longest)
+
+    def forget_values(self) -> None:
+        """Free what only the detectors of single columns need."""
+        if self.distinct > MANY_VALUES:
+            self.counts = self.open = self.counts.filter(COUNT > 1)
+
+    @cached_property
+    def sample(self) -> pl.DataFrame:
+        """Some of the real values, the same ones in whatever order they were counted."""
+        step = self.distinct // _SAMPLE
+        some = self.counts.filter(VALUE.hash() % step == 0) if step > 1 else self.counts
+        return some.filter(~among([*MISSING_TOKENS, *UNKNOWN_WORDS, ""], FOLDED))
+
+    def share(self, test: pl.Expr) -> float:
+        """About how many of the cells with a real value pass the test, from 0 to 1."""
+        if self.sample.is_empty():
+            return 0
+        return float(self.sample.select(COUNT.filter(test).sum() / COUNT.sum()).item())
+
+    @cached_property
+    def holds(self) -> Holds:
+        kind = self.spec.type or (None if self.stored == TEXT else self.stored.kind)
+        if kind in ("int", "real", "decimal"):
+            return "number"
+        if kind in ("date", "datetime", "time"):
+            return "date"
+        if kind:
+            return "bool" if kind == "bool" else "text"
+        looks: tuple[Holds, ...] = ("date", "number", "bool")
+        fitting = (each for each in looks if self.share(FOLDED.str.contains(_LOOKS[each])) >= _MOSTLY)
+        return next(fitting, "text")
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.distinct * 2 <= self.present
+
+    @property
+    def words(self) -> list[str]:
+        """The words of its name, in lower case: `userId` and `user.id` both end in `id`."""
+        return [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", self.name)]
+
+    @property
+    def is_identifier(self) -> bool:
+        """Whether its name says that it labels things rather than measures them."""
+        return bool(_LABELLING.intersection(self.words[-1:]))
+
+    def numbers(self) -> pl.DataFrame:
+        """The open values that are plain numbers, with each as `number`."""
+        if self.holds != "number" or self.spec.decimal_mark == ",":
+            return self.open.clear().with_columns(number=NUMBER)
+        return self.open.with_columns(number=NUMBER).drop_nulls("number")
+
+    def is_listed(self) -> pl.Expr:
+        """Whether the contract's `set` has the value, which makes it right however it looks."""
+        return among([spell(value) for value in self.spec.set or ()])
+
+
+def total(counts: pl.DataFrame) -> int:
+    return int(counts["count"].sum())
+
+
+def commonest(counts: pl.DataFrame) -> pl.DataFrame:
+    return counts.sort("count", "value", descending=[True, False])
