@@ -68,7 +68,9 @@ def between(numbers: tuple[int, int], a: Patch, b: Patch, sensitive: Collection[
         .filter(~row.is_in(pl.concat([a.dropped, b.dropped]).implode()))
         .sort("row", "column")
     )
-    shown = pl.when(~column.is_in(list(sensitive))).then(pl.col("before", "after").replace("", None))
+    shown = pl.when(~column.is_in(list(sensitive))).then(
+        pl.col("before", "after").replace("", None)
+    )
     names = {a.renames.get(n, n): b.renames.get(n, n) for n in a.renames | b.renames}
     return Changes(
         first=numbers[0],

@@ -16,6 +16,16 @@ SCAN_VERSION = 1
 DEFAULT_CELLS = 20
 
 
+class Shown:
+    """A result that shows itself at a prompt and in a notebook."""
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+
 class Example(NamedTuple):
     """A value, what the fix makes of it, and how many cells have it."""
 
@@ -72,7 +82,9 @@ class Finding:
 
     def page(self, offset: int = 0, limit: int | None = DEFAULT_CELLS) -> list[dict[str, Any]]:
         hidden = {"value": None, "proposed": None} if self.sensitive else {}
-        cells = self.cells.slice(offset, limit).with_columns(column=pl.lit(self.column, pl.String), **hidden)
+        cells = self.cells.slice(offset, limit).with_columns(
+            column=pl.lit(self.column, pl.String), **hidden
+        )
         return cells.select("row", "line", "column", "value", "proposed").to_dicts()
 
     def examples(self, limit: int = 5) -> list[Example]:
@@ -134,7 +146,7 @@ def with_proposals(cells: pl.DataFrame, fix: Fix | None) -> pl.DataFrame:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Scan:
+class Scan(Shown):
     """A table's findings, the safest first. Approvals are bound to its `digest`."""
 
     source: str
@@ -166,9 +178,3 @@ class Scan:
             "notes": list(self.notes),
             "findings": [finding.to_dict(self.max_cells) for finding in self.findings],
         }
-
-    def __repr__(self) -> str:
-        return as_text(self)
-
-    def _repr_html_(self) -> str:
-        return as_html(self)

@@ -53,7 +53,6 @@ class Edit(_Fix, kw_only=True):
         return pl.when(text != VALUE.fill_null("")).then(text).alias("proposed")
 
 
-
 class Replace(Edit, tag="replace", kw_only=True):
     """Old values to new ones. With `key`, `by_key` has a mapping for each value of that column."""
 
@@ -216,7 +215,9 @@ Fix = Replace | Standardise | Trim | SetMissing | Impute | Clamp | DropRows | Re
 
 def is_by_value(fix: Fix) -> bool:
     """Whether it spells out values of its column."""
-    return any(getattr(fix, key, None) for key in ("values", "by_key", "labels", "value", "min", "max"))
+    return any(
+        getattr(fix, key, None) for key in ("values", "by_key", "labels", "value", "min", "max")
+    )
 
 
 def key_of(fix: Fix | None) -> str | None:

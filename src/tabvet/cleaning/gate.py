@@ -1,11 +1,12 @@
 """The permission gate. No front end, and no replay, applies a fix that has not come through it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from tabvet.cleaning.findings import Finding, Scan
 from tabvet.cleaning.fixes import Fix, Risk, graver
-from tabvet.model.errors import UsageError
+from tabvet.cleaning.recipe import Step
+from tabvet.model.errors import UsageError, did_you_mean
 
 Verdict = Literal["allow", "skip"]
 # Someone named it, its risk is low, or its detector is always allowed.
@@ -49,7 +50,7 @@ def require_current(approved: str, current: str, source: str) -> None:
 
 
 def decide(
-    scan: Scan, verdicts: Mapping[str, str], *, automatic: bool, always: Collection[str]
+    scan: Scan, verdicts: Mapping[str, str], *, automatic: Collection[str], always: Collection[str]
 ) -> list[Decision]:
     """The decisions, in the scan's order. One bad verdict refuses them all."""
     for id, verdict in verdicts.items():
@@ -64,6 +65,15 @@ def decide(
         if finding.id in verdicts:
             allowed = verdicts[finding.id] == "allow"
             decisions.append(Decision(finding, "allow" if allowed else "skip", "named"))
-        elif automatic and (grounds := preapproval(finding, always)):
+        elif finding.id in automatic and (grounds := preapproval(finding, always)):
             decisions.append(Decision(finding, "allow", grounds))
     return decisions
+
+
+def admitted_steps(steps: Sequence[Step], allow: Collection[str]) -> set[str]:
+    """Having been approved once is enough for a recipe's `low` and `medium` steps only."""
+    known = [step.id for step in steps]
+    for id in allow:
+        if id not in known:
+            raise UsageError(f"the recipe has no step {id!r}.{did_you_mean(id, known)}")
+    return {s.id for s in steps if s.id in allow or may_be_automatic(s.risk, s.fix)}

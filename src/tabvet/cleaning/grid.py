@@ -22,7 +22,9 @@ FOLDED = BARE.str.to_lowercase()
 class Grid:
     """Rows that can be read a column at a time. Nested and binary columns are left out."""
 
-    def __init__(self, rows: pl.LazyFrame, types: dict[str, Type], malformed: int, *, is_whole: bool) -> None:
+    def __init__(
+        self, rows: pl.LazyFrame, types: dict[str, Type], malformed: int, *, is_whole: bool
+    ) -> None:
         self.rows, self.types, self.malformed = rows, types, malformed
         self.places = rows.select(row=ROW, line=LINE).collect()
         self.height = self.places.height

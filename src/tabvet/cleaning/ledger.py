@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from tabvet.cleaning.options import require_detector
 from tabvet.cleaning.recipe import Step
 from tabvet.model.errors import UsageError
 from tabvet.model.workspace import state_path
@@ -88,6 +89,9 @@ class Ledger:
     def __init__(self, connection: sqlite3.Connection, source: str) -> None:
         self._run, self._source = connection.execute, source
 
+    def sources(self) -> list[str]:
+        return [name for (name,) in self._run("SELECT DISTINCT source FROM log ORDER BY 1")]
+
     def has_versions(self) -> bool:
         return bool(self._run("SELECT 1 FROM versions WHERE source = ?", [self._source]).fetchone())
 
@@ -115,7 +119,9 @@ class Ledger:
 
     def append(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
-            self._run("INSERT INTO log VALUES (?, ?)", [self._source, msgspec.json.encode(entry).decode()])
+            self._run(
+                "INSERT INTO log VALUES (?, ?)", [self._source, msgspec.json.encode(entry).decode()]
+            )
 
     def log(self) -> list[Entry]:
         rows = self._run("SELECT entry FROM log WHERE source = ? ORDER BY rowid", [self._source])
@@ -128,6 +134,14 @@ class Ledger:
         self._run("DELETE FROM always_allowed WHERE detector = ?", [detector])
         if allowed:
             self._run("INSERT INTO always_allowed VALUES (?)", [detector])
+
+
+def set_always_allowed(workspace: Path, detectors: Sequence[str], allowed: bool) -> None:
+    for detector in detectors:
+        require_detector(detector)
+    with ledger(workspace, write=True) as records:
+        for detector in detectors:
+            records.set_always_allowed(detector, allowed)
 
 
 @contextmanager

@@ -40,7 +40,9 @@ class Numbers(Options, kw_only=True):
 
     def rewrite(self, text: pl.Expr) -> pl.Expr:
         written, unit = quantity(text)
-        point, marks = (r"\.", ",' \u00a0\u202f") if self.decimal_mark == "." else (",", ".' \u00a0")
+        point, marks = (
+            (r"\.", ",' \u00a0\u202f") if self.decimal_mark == "." else (",", ".' \u00a0")
+        )
         grouped = f"[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{3}})+"
         sound = written.str.contains(f"^[+-]?(?:0|[1-9][0-9]*|{grouped})?(?:{point}[0-9]+)?$")
         bare = written.str.replace_all(f"[{marks}+]", "").str.replace(",", ".", literal=True)

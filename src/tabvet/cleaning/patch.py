@@ -7,13 +7,12 @@ import polars as pl
 
 from tabvet.cleaning.fixes import DropRows, Fix, RenameColumn, Trim
 from tabvet.cleaning.grid import VALUE, Grid
-from tabvet.expr.to_polars import col
-from tabvet.sources.table import ROW
 from tabvet.expr.columns import Column
-from tabvet.expr.to_polars import to_polars
+from tabvet.expr.to_polars import col, to_polars
 from tabvet.model.errors import UsageError
 from tabvet.model.types import TEXT, Spelling
 from tabvet.sources.lazy import type_of
+from tabvet.sources.table import ROW
 
 EDITS = pl.Schema(
     {"row": pl.get_index_type(), "column": pl.String, "value": pl.String, "proposed": pl.String}

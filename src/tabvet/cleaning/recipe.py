@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 from ruamel.yaml import YAML
 
-from tabvet.cleaning.fixes import Fix, Risk
+from tabvet.cleaning.fixes import Fix, Risk, graver
 from tabvet.contract.document import Origin, read_yaml
 from tabvet.contract.options import as_written, read_options
 from tabvet.model.errors import UsageError
@@ -26,6 +26,10 @@ class Step(Options, kw_only=True):
     risk: Risk
     round: int | None = None
     fix: Fix
+
+    @property
+    def real_risk(self) -> Risk:
+        return graver(self.risk, self.fix.least_risk())
 
 
 class Recipe(Options, kw_only=True):

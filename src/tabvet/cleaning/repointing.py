@@ -13,11 +13,17 @@ from tabvet.rules.unchanged import Unchanged
 def original_of(subject: Subject) -> str:
     """The source as the contract had it. Refuses what cannot be repointed."""
     terms, home = subject.terms, subject.contract.workspace
-    if terms is None or subject.contract.path is None or home.resolve() != subject.workspace.resolve():
+    if (
+        terms is None
+        or subject.contract.path is None
+        or home.resolve() != subject.workspace.resolve()
+    ):
         raise UsageError("repointing needs a contract file with a table for this data")
     written = next((r.file for r in terms.rules if isinstance(r, Unchanged)), terms.spec.source)
     paths = subject.original().table.paths
-    if not isinstance(written, str) or [path.resolve() for path in paths] != [(home / written).resolve()]:
+    if not isinstance(written, str) or [path.resolve() for path in paths] != [
+        (home / written).resolve()
+    ]:
         raise UsageError(
             f"only a source that is one file can be repointed, and the source of {terms.name!r} "
             f"is not just {subject.label}. Use -o to write the cleaned data."
@@ -28,7 +34,9 @@ def original_of(subject: Subject) -> str:
 def is_repointed(subject: Subject) -> bool:
     kept = subject.terms and subject.remembered(subject.terms)
     data = subject.data
-    return bool(kept and isinstance(data, str | os.PathLike) and kept.resolve() == Path(data).resolve())
+    return bool(
+        kept and isinstance(data, str | os.PathLike) and kept.resolve() == Path(data).resolve()
+    )
 
 
 def point_at(subject: Subject, version: Version, origin: str) -> None:

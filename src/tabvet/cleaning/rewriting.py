@@ -200,6 +200,8 @@ def _with_key(document: bytes, path: str, new: bytes, spaced: bool) -> bytes:
     else:
         key = parents[0] if parents else head
         inner = members.get(key, b"null")
-        members[key] = _with_key(b"{}" if inner == b"null" else inner, path[len(key) + 1 :], new, spaced)
+        members[key] = _with_key(
+            b"{}" if inner == b"null" else inner, path[len(key) + 1 :], new, spaced
+        )
     colon, comma = (b": ", b", ") if spaced else (b":", b",")
     return b"{%s}" % comma.join(msgspec.json.encode(k) + colon + v for k, v in members.items())

@@ -61,7 +61,7 @@ def _detectors(
     stage: str, options: ScanOptions
 ) -> Iterator[tuple[str, Callable[..., Iterator[Suspicion]]]]:
     for name in DETECTORS:
-        if name in options.detectors and name not in ("format", "typo", "dependency", "contract"):
+        if name in options.detectors and name not in ("format", "typo", "dependency"):
             module = import_module(f"tabvet.cleaning.detectors.{name}")
             if detect := getattr(module, stage, None):
                 yield name, detect

@@ -4,7 +4,7 @@ import getpass
 import os
 import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,17 +12,16 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from tabvet.checking.run import Settings, check_targets, report_of
 from tabvet.cleaning import gate, repointing
 from tabvet.cleaning.changes import Changes, between, load_patch, save_patch
 from tabvet.cleaning.findings import Finding, Scan
 from tabvet.cleaning.fixes import is_by_value
 from tabvet.cleaning.gate import Decision, Grounds
-from tabvet.cleaning.ledger import Entry, Ledger, Version, ledger
-from tabvet.cleaning.options import ScanOptions, require_detector
+from tabvet.cleaning.ledger import Entry, Ledger, Version, ledger, set_always_allowed
+from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.patch import Patch
 from tabvet.cleaning.recipe import Recipe, Step
-from tabvet.cleaning.rewriting import natural_suffix, write_table
+from tabvet.cleaning.rewriting import natural_suffix, require_format, write_table
 from tabvet.cleaning.scanning import scan_table
 from tabvet.cleaning.subject import Held, Subject
 from tabvet.contract.loading import DEFAULT_NAME, ContractLike
@@ -119,8 +118,7 @@ class Session:
     def check(self) -> Report | None:
         """The current version against the contract, if there is one. No history is recorded."""
         self.subject.reload()
-        target = self.subject.target(self.table())
-        return report_of(check_targets([target], Settings())) if target else None
+        return self.subject.check(self.table())
 
     # Deciding
 
@@ -136,14 +134,14 @@ class Session:
 
     def always_allow(self, detector: str, allowed: bool = True) -> None:
         """Save or revoke a rule for the workspace. It never covers `high` or `warning`."""
-        always_allow(self.workspace, detector, allowed)
+        set_always_allowed(self.workspace, [detector], allowed)
 
     def apply(
         self,
         digest: str,
         verdicts: Mapping[str, str],
         *,
-        automatic: bool = False,
+        automatic: Collection[str] = (),
         who: str | None = None,
     ) -> Applied:
         """Log the verdicts, and apply the allowed fixes as one new version.
@@ -151,7 +149,7 @@ class Session:
         Args:
             digest: That of the scan which the verdicts answer.
             verdicts: `allow` or `skip`, by finding id. Other findings stay pending.
-            automatic: Whether to allow the preapproved findings that have no verdict too.
+            automatic: Ids to allow without a verdict, where they are `preapproved`.
             who: The name for the log. By default, the user's login.
         """
         with self._scanning:
@@ -321,7 +319,11 @@ class Session:
         """The fixes that made the current version."""
         line = self.lineage()
         steps = [
-            structs.replace(step, id=step.id if _is_new(step, line[:at]) else f"{step.id}.{at + 1}", round=at + 1)
+            structs.replace(
+                step,
+                id=step.id if _is_new(step, line[:at]) else f"{step.id}.{at + 1}",
+                round=at + 1,
+            )
             for at, version in enumerate(line)
             for step in version.steps
         ]
@@ -331,8 +333,12 @@ class Session:
 
     def write(self, target: str | os.PathLike[str]) -> None:
         """The current version, in the format that the extension names."""
-        self.refuse_overwrite(Path(target))
+        self.require_writable(target)
         write_table(self.table(), Patch(), Path(target))
+
+    def require_writable(self, target: str | os.PathLike[str]) -> None:
+        self.refuse_overwrite(Path(target))
+        require_format(self.table(), Path(target))
 
     def refuse_overwrite(self, target: Path) -> None:
         kept = [self.workspace / each.file for each in self.versions() if each.file]
@@ -368,12 +374,6 @@ class Session:
         if not (path := self.workspace / file).exists():
             raise UsageError("this version's file is gone. Go back with: tabvet undo", where=file)
         return path
-
-
-def always_allow(workspace: Path, detector: str, allowed: bool) -> None:
-    require_detector(detector)
-    with ledger(workspace, write=True) as records:
-        records.set_always_allowed(detector, allowed)
 
 
 def _is_new(step: Step, earlier: list[Version]) -> bool:

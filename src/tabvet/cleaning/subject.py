@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from tabvet.checking.run import Settings, check_targets, report_of
 from tabvet.checking.targets import Target, find_targets, tables_with_source, with_overrides
 from tabvet.cleaning.patch import Patch
 from tabvet.cleaning.rewriting import natural_suffix, write_frame, write_table
@@ -24,6 +25,7 @@ from tabvet.contract.model import ColumnSpec
 from tabvet.model.errors import SourceError, UsageError
 from tabvet.model.files import file_digest
 from tabvet.model.names import fold, match_names
+from tabvet.model.results import Report
 from tabvet.rules.unchanged import Unchanged
 from tabvet.sources.opening import as_source, open_table
 from tabvet.sources.options import CsvOptions, Source
@@ -94,7 +96,9 @@ class Subject:
         if data is None or table is not None:
             targets = find_targets(contract, [], table)
             if len(targets) > 1:
-                raise UsageError(f"name the data, or choose with --table: {', '.join(contract.tables)}")
+                raise UsageError(
+                    f"name the data, or choose with --table: {', '.join(contract.tables)}"
+                )
             return targets[0].terms
         if isinstance(data, str | os.PathLike):
             for terms in contract.tables.values():
@@ -135,7 +139,7 @@ class Subject:
 
     @property
     def is_frame(self) -> bool:
-        return not isinstance(self.data, str | os.PathLike | Source)
+        return type(self.data).__module__.partition(".")[0] in ("polars", "pandas", "pyarrow")
 
     @cached_property
     def name(self) -> str:
@@ -179,7 +183,7 @@ class Subject:
     def _copied(self, table: Table) -> Table:
         self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="tabvet-")
         copy = Path(self._scratch.name, os.urandom(4).hex() + natural_suffix(table))
-        if table.kind == "frame":
+        if self.is_frame:
             write_frame(self.data, copy)
         else:
             write_table(table, Patch(), copy)
@@ -199,6 +203,10 @@ class Subject:
             if spec.sensitive
         }
         return {name: specs.get(name, ColumnSpec(sensitive=fold(name) in secret)) for name in names}
+
+    def check(self, table: Table) -> Report | None:
+        target = self.target(table)
+        return report_of(check_targets([target], Settings())) if target else None
 
     def target(self, table: Table) -> Target | None:
         return Target(self.contract, self.terms, table) if self.terms else None

@@ -97,7 +97,9 @@ class Tally:
         if kind:
             return "bool" if kind == "bool" else "text"
         looks: tuple[Holds, ...] = ("date", "number", "bool")
-        fitting = (each for each in looks if self.share(FOLDED.str.contains(_LOOKS[each])) >= _MOSTLY)
+        fitting = (
+            each for each in looks if self.share(FOLDED.str.contains(_LOOKS[each])) >= _MOSTLY
+        )
         return next(fitting, "text")
 
     @property

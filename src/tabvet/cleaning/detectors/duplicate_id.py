@@ -14,7 +14,9 @@ _NEARLY_UNIQUE = 0.9
 def in_table(survey: Survey) -> Iterator[Suspicion]:
     for tally in _identifiers(survey):
         # Values with a fix, such as N/A, identify nothing.
-        repeated = tally.counts.filter(COUNT > 1, ~among([v for v, to in tally.mends.items() if not to]))
+        repeated = tally.counts.filter(
+            COUNT > 1, ~among([v for v, to in tally.mends.items() if not to])
+        )
         if repeated.is_empty():
             continue
         cells = survey.grid.cells(tally.name).filter(among(repeated["value"]))

@@ -41,7 +41,7 @@ def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
 def _cases(tally: Tally) -> Iterator[Suspicion]:
     spellings = tally.open.group_by(value=BARE).agg(COUNT.sum()).with_columns(folded=FOLDED)
     # The contract's spelling, else the commonest, else one in mixed case.
-    mixed = (VALUE != VALUE.str.to_uppercase()).cast(pl.Int8) + (VALUE != FOLDED).cast(pl.Int8)
+    mixed = (VALUE.str.to_uppercase() != VALUE).cast(pl.Int8) + (VALUE != FOLDED).cast(pl.Int8)
     listed_too = pl.DataFrame({"value": map(str, tally.spec.set or ())}, {"value": pl.String})
     rivals = pl.concat(
         [spellings, listed_too.with_columns(count=pl.lit(0, pl.Int64), folded=FOLDED)]
@@ -60,7 +60,7 @@ def _cases(tally: Tally) -> Iterator[Suspicion]:
     # In short codes, units and generated keys, case can be all the difference: mW and MW.
     is_code = tally.share(VALUE.str.contains(r"^\S{1,2}$|^\S*[a-z]\S*[A-Z]\S*$")) > 0.5
     is_word = labels["folded"].is_in(["m", "f", "y", "n", "no", "ok"]).all()
-    in_doubt = is_code and not is_word and tally.share(VALUE != VALUE.str.to_uppercase()) > 0.4
+    in_doubt = is_code and not is_word and tally.share(VALUE.str.to_uppercase() != VALUE) > 0.4
     yield Suspicion(
         kind="case",
         column=tally.name,

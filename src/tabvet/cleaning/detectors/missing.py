@@ -7,12 +7,13 @@ import polars as pl
 from tabvet.cleaning.detectors import Survey
 from tabvet.cleaning.fixes import DropRows, Fix, Impute, Risk, SetMissing, listed
 from tabvet.cleaning.grid import BARE, BLANK, FOLDED, among
-from tabvet.cleaning.options import ScanOptions
+from tabvet.cleaning.options import MISSING_TOKENS, ScanOptions
 from tabvet.cleaning.tally import MANY_VALUES, Suspicion, Tally, commonest, total
 from tabvet.model.values import counted
 
 _PADDING = 8
 _FEW_LEVELS = 12
+_NULLS = ("NULL", "null", "NaN")
 _REASONS: dict[Risk, str] = {
     "low": "in a column of {holds}s",
     "medium": "where a value seems to be missing",
@@ -28,20 +29,27 @@ def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
         tokens = commonest(found.filter(pl.Series([each == risk for each in risks], dtype=bool)))
         if tokens.is_empty():
             continue
-        # In a text column, only the very spellings that were judged may go.
-        fix = SetMissing(column=tally.name, values=tuple(tokens["value"]))
-        if risk == "low":
-            fix = SetMissing(column=tally.name, tokens=tuple(options.tokens))
         yield Suspicion(
             kind=f"{risk} tokens",
             column=tally.name,
             risk=risk,
             evidence=f"{listed(list(map(repr, tokens['value'])))} in "
             f"{counted(total(tokens), 'cell')}, {reason.format(holds=tally.holds)}",
-            fix=fix,
+            fix=_fix(tally.name, risk, list(tokens["value"]), options),
             values=tokens["value"],
         )
     tally.take(found["value"])
+
+
+def _fix(column: str, risk: Risk, found: list[str], options: ScanOptions) -> SetMissing:
+    """An operation that also suits next month's data. Among texts, a word goes by its spelling."""
+    if risk == "low":
+        return SetMissing(column=column, tokens=tuple(options.tokens))
+    if risk == "warning":
+        return SetMissing(column=column, values=tuple(found))
+    marks = [t for t in options.tokens if not t.isalpha() or t not in MISSING_TOKENS]
+    words = [value for value in found if value.strip().lower() not in marks]
+    return SetMissing(column=column, tokens=tuple(marks), values=tuple(sorted({*words, *_NULLS})))
 
 
 def _risk(token: str, count: int, tally: Tally, options: ScanOptions) -> Risk | None:

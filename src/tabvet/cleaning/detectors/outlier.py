@@ -62,7 +62,9 @@ def _far(tally: Tally, numbers: pl.DataFrame) -> Iterator[Suspicion]:
     found, rest = numbers.filter(far), numbers.filter(~far)
     if found.is_empty() or total(found) > max(2, total(numbers) // 100):
         return  # so many are a second population
-    low, high = rest.select(low=VALUE.get(_NUMBER.arg_min()), high=VALUE.get(_NUMBER.arg_max())).row(0)
+    low, high = rest.select(
+        low=VALUE.get(_NUMBER.arg_min()), high=VALUE.get(_NUMBER.arg_max())
+    ).row(0)
     clamp = Clamp(column=tally.name, min=low.strip(), max=high.strip())
     why = f"far from the others, which run from {clamp.min} to {clamp.max}"
     yield from _report("far", tally, found, why, None, clamp)

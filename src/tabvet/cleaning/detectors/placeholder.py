@@ -87,7 +87,7 @@ def _numbers(tally: Tally) -> Judged:
     if codes.is_empty() or others.height < 2:
         return
     for value, count, number in codes.rows():
-        rest = others.filter(_NUMBER != number)
+        rest = others.filter(number != _NUMBER)
         if number == 0:
             risk = _zero(count, rest)
         elif number == -1:

@@ -1,0 +1,71 @@
+"""The failures of the table's contract."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from tabvet.checking.export import failures_frame
+from tabvet.checking.run import Settings, check_targets
+from tabvet.cleaning.detectors import Survey
+from tabvet.cleaning.fixes import DropRows, Fix, SetMissing
+from tabvet.cleaning.grid import BLANK, among
+from tabvet.cleaning.tally import Suspicion
+from tabvet.model.results import CheckResult
+from tabvet.model.values import counted
+
+# A value fails these wherever it stands, so a fix can go by the value.
+_ABOUT_VALUES = ("type", "set", "regex", "kind", "length")
+
+
+def in_table(survey: Survey) -> Iterator[Suspicion]:
+    if survey.target is None:
+        return
+    (checked,) = check_targets([survey.target], Settings())
+    failed = [
+        check for check in checked.report.checks if check.outcome in ("fail", "warn", "error")
+    ]
+    if not failed:
+        return
+    failures = failures_frame([checked])
+    stored = checked.scope.matched if checked.scope else {}
+    conditional = {rule.id for rule in survey.target.terms.rules if rule.where}
+    for check in failed:
+        rows = failures.filter(check=check.id)["row"].cast(pl.get_index_type())
+        rows = rows.filter(rows.is_in(survey.grid.places["row"].implode()))
+        names = [stored.get(name, name) for name in check.columns]
+        column = next((name for name in names if name in survey.tallies), None)
+        by_value = column and check.id not in conditional and not survey.target.terms.spec.where
+        fix, *others = (column and by_value and _fixes(check, column, rows, survey)) or [None]
+        yield Suspicion(
+            kind=check.id,
+            column=column,
+            risk="high" if fix else "warning",
+            evidence=_evidence(check, failures, len(rows)),
+            fix=fix,
+            rows=rows if len(rows) else None,
+            alternatives=tuple(filter(None, others)),
+        )
+
+
+def _evidence(check: CheckResult, failures: pl.DataFrame, rows: int) -> str:
+    if rows:
+        return f"{check.id} fails in {counted(rows, 'row')}: expected {check.expected}"
+    reason = check.message or failures.filter(check=check.id)["reason"].first()
+    return f"{check.id} fails: {reason or f'expected {check.expected}'!s}"
+
+
+def _fixes(check: CheckResult, column: str, rows: pl.Series, survey: Survey) -> list[Fix]:
+    """For the values that no other finding has a better fix for."""
+    if check.rule in ("unique", "primary_key") and len(check.columns) == 1:
+        drop = DropRows(column=column)
+        return [drop] if drop.rows(survey.grid).equals(rows.unique().sort()) else []
+    if check.rule not in _ABOUT_VALUES:
+        return []
+    row, mended = pl.col("row"), survey.mended_rows(column)
+    cells = survey.grid.cells(column).filter(row.is_in(rows.implode()), ~BLANK)
+    values = tuple(cells.filter(~row.is_in(mended.implode()))["value"].unique().sort())
+    if not values:
+        return []
+    every = cells.filter(~among(values)).is_empty()
+    drops: list[Fix] = [DropRows(column=column, values=values)] if every else []
+    return [SetMissing(column=column, values=values), *drops]

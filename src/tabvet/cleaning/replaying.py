@@ -1,0 +1,93 @@
+"""A recipe's steps, worked out on other data: by value, and never by row number."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import polars as pl
+from msgspec import structs
+
+from tabvet.cleaning import gate
+from tabvet.cleaning.fixes import DropRows, Fix, Impute, RenameColumn, Risk, key_of
+from tabvet.cleaning.grid import BLANK, Grid, read_grid
+from tabvet.cleaning.patch import Patch
+from tabvet.cleaning.recipe import Recipe, Step
+from tabvet.model.errors import UsageError, did_you_mean
+from tabvet.model.names import match_names
+from tabvet.sources.table import Table
+
+
+class Outcome(NamedTuple):
+    """What a step changed or, if it was not `applied`, would have."""
+
+    id: str
+    op: str
+    column: str | None
+    risk: Risk
+    applied: bool
+    cells: int
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = self._asdict()
+        return fields | {"count": fields.pop("cells")}
+
+
+def plan(recipe: Recipe, table: Table, allow: Collection[str]) -> tuple[Patch, list[Outcome]]:
+    admitted = gate.admitted_steps(recipe.steps, allow)
+    whole, outcomes = Patch(), []
+    with read_grid(table) as original:
+        for steps in _rounds(recipe.steps):
+            grid, fixes = whole.over(original), []
+            for step in steps:
+                fix = _fitted(step, grid, table.label)
+                cells = _cells(fix, grid)
+                applied, count = step.id in admitted, cells.height
+                if isinstance(fix, RenameColumn):
+                    count = int(fix.column != fix.to)
+                outcomes.append(
+                    Outcome(step.id, fix.op, fix.column, step.real_risk, applied, count)
+                )
+                if applied:
+                    fixes.append((fix, cells))
+            whole = whole.then(Patch.of(fixes))
+    return whole, outcomes
+
+
+def _rounds(steps: Sequence[Step]) -> Iterator[list[Step]]:
+    return (list(group) for _, group in groupby(steps, lambda step: step.round or step.id))
+
+
+def _fitted(step: Step, grid: Grid, label: str) -> Fix:
+    """The step's fix under this table's names for its columns."""
+    fix = step.fix
+    if isinstance(fix, RenameColumn) and fix.to in grid.types:
+        if fix.column in grid.types and fix.column != fix.to:
+            raise UsageError(f"step {step.id} would make two columns {fix.to!r}", where=label)
+        return structs.replace(fix, column=fix.to)
+    wanted = {"column": fix.column, "key": key_of(fix)}
+    names = {field: name for field, name in wanted.items() if name is not None}
+    matched = match_names(names.values(), grid.types)
+    for name in names.values():
+        if name not in matched:
+            raise UsageError(
+                f"the recipe does not fit: step {step.id} needs the column {name!r}."
+                f"{did_you_mean(name, grid.types)}",
+                where=label,
+            )
+    if isinstance(fix, DropRows) and fix.column is None and not grid.is_whole:
+        raise UsageError(f"step {step.id} cannot compare rows with nested columns", where=label)
+    fix = structs.replace(fix, **{field: matched[name] for field, name in names.items()})
+    if isinstance(fix, Impute):
+        return fix.fitted(grid.cells(fix.column).filter(~BLANK).group_by("value").len("count"))
+    return fix
+
+
+def _cells(fix: Fix, grid: Grid) -> pl.DataFrame:
+    if isinstance(fix, RenameColumn):
+        return grid.places.clear()
+    if isinstance(fix, DropRows):
+        return fix.rows(grid).to_frame("row")
+    cells = grid.cells(fix.column, key_of(fix))
+    read = cells.columns[len(grid.places.columns) :]
+    changes = cells.select(read).unique().with_columns(fix.proposed()).drop_nulls("proposed")
+    return cells.join(changes, on=read, nulls_equal=True)

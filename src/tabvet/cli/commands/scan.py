@@ -1,0 +1,62 @@
+from typing import Any
+
+import click
+
+from tabvet.cli import cleaning, shared
+
+
+def _count_or_all(ctx: click.Context, option: click.Parameter, value: str) -> int | None:
+    if value != "all" and not (value.isdecimal() and len(value) < 10):
+        raise click.BadParameter("must be a count, or 'all'")
+    return None if value == "all" else int(value)
+
+
+@click.command("scan")
+@click.argument("data", required=False)
+@cleaning.subject_options
+@cleaning.scan_options
+@click.option(
+    "--max-cells",
+    default="20",
+    show_default=True,
+    metavar="N|all",
+    callback=_count_or_all,
+    help="Cells to list for each finding in JSON.",
+)
+def command(
+    data: str | None,
+    contract: str,
+    table: str | None,
+    as_json: bool,
+    csv: dict[str, object],
+    max_cells: int | None,
+    **flags: Any,
+) -> None:
+    """Find dirty cells, and propose a fix for each kind.
+
+    It needs no contract and changes nothing. Exits 1 if there are findings.
+
+    \b
+    Examples:
+      tabvet scan people.csv
+      tabvet scan people.csv --valid-range age=0..120 --missing-token tbc
+      tabvet scan people.csv --detectors label,typo --json --max-cells all
+    """
+    import shlex
+
+    import tabvet
+
+    with shared.progress_bar():
+        found = tabvet.scan(
+            data,
+            contract,
+            table=table,
+            max_cells=max_cells,
+            csv=csv,
+            llm=cleaning.model_of(flags),
+            **cleaning.settings_of(flags),
+        )
+    shared.emit(found, as_json)
+    if not as_json and any(finding.fix for finding in found.findings):
+        shared.advise(f"To decide on each fix: tabvet fix {shlex.quote(found.source)}")
+    raise SystemExit(found.exit_code())
