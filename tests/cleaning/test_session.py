@@ -69,6 +69,7 @@ def test_looking_writes_nothing(people):
             )
             for order in ("utf-16-le", "utf-16-be")
         ),
+        ("t.csv", {}, b'a, b, c\n1, "x,y", 1\n2, "z", NA\n', b'a, b, c\n1, "x,y", 1\n2, "z", \n'),
         ("t.csv.gz", {}, gzip.compress(b"a,b\n1,x \n2,y\n", mtime=0), b"a,b\n1,x\n2,y\n"),
         (
             "t.jsonl",
@@ -158,7 +159,7 @@ def test_an_approval_is_for_one_exact_fix(people):
 @pytest.mark.parametrize("shared", [True, False])
 def test_of_simultaneous_approvals_one_is_applied(people, shared):
     sessions = [Session(people)] * 4 if shared else [Session(people) for _ in range(4)]
-    scan = [session.scan() for session in sessions][0]
+    scan, *_ = [session.scan() for session in sessions]
 
     def attempt(session):
         try:

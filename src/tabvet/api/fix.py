@@ -52,7 +52,7 @@ def fix(
     """Apply approved fixes as new versions, round after round. The original is never touched.
 
     Args:
-        data: A path, URL or frame. A frame's versions are not kept; the result's `data` is the last.
+        data: A path, URL or frame. Of a frame's versions only the last is kept, as `data`.
         contract: As for `scan`.
         table: Which of the contract's tables the data is.
         allow: The ids of findings to fix.

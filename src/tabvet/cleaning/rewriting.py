@@ -131,10 +131,15 @@ def _patched(block: RecordBlock, patch: Patch, rewrite: Rewrite) -> Iterator[byt
 def _encoder(table: Table) -> Callable[[bytes], bytes]:
     """From UTF-8 back to the file's own encoding."""
     name = codecs.lookup(table.dialect.encoding if table.dialect else "utf-8").name
-    if name == "utf-8":
+    if name in ("utf-8", "utf-8-sig"):
         return lambda text: text
+    mark = []
+    if name in ("utf-16", "utf-32"):  # whose encoders know only this machine's byte order
+        with table.files[0].open() as stream:
+            if stream.read(4).startswith("\ufeff".encode(f"{name}-be")):
+                name, mark = f"{name}-be", ["\ufeff"]
     encoder, decoder = codecs.getincrementalencoder(name)(), codecs.getincrementaldecoder("utf-8")()
-    return lambda text: encoder.encode(decoder.decode(text))
+    return lambda text: encoder.encode((mark.pop() if mark else "") + decoder.decode(text))
 
 
 def _delimiter(table: Table) -> bytes:
@@ -144,18 +149,20 @@ def _delimiter(table: Table) -> bytes:
 
 def _delimited(table: Table) -> Rewrite:
     mark, position = _delimiter(table), {name: at for at, name in enumerate(table.schema)}
-    escaped = re.escape(mark)
-    field = re.compile(rb'%s("(?:[^"]|"")*+"|[^%s]*)' % (escaped, escaped))
+    escaped, spaced = re.escape(mark), bool(table.dialect and table.dialect.skip_spaces)
+    field = re.compile(rb'%s(%s"(?:[^"]|"")*+"|[^%s]*)' % (escaped, b" *" * spaced, escaped))
     special = re.compile(rb'["\r\n%s]' % escaped)
 
     def rewrite(record: bytes, texts: dict[str, str]) -> bytes:
         body = record.rstrip(b"\r\n")
         fields = field.findall(mark + body) if b'"' in body else body.split(mark)
         for column, text in texts.items():
-            new, old = text.encode(), fields[position[column]]
+            new, written = text.encode(), fields[position[column]]
+            old = written.lstrip(b" ") if spaced else written
             # A record of one empty field would be a blank line.
             quoted = special.search(new) or (old.startswith(b'"') if new else len(fields) == 1)
-            fields[position[column]] = b'"%s"' % new.replace(b'"', b'""') if quoted else new
+            new = b'"%s"' % new.replace(b'"', b'""') if quoted else new
+            fields[position[column]] = written[: len(written) - len(old)] + new
         return mark.join(fields) + record[len(body) :]
 
     return rewrite
@@ -165,8 +172,8 @@ def _renamed(top: bytes, table: Table, patch: Patch, rewrite: Rewrite) -> bytes 
     """The text above the first record, with new names in its header."""
     named = {name: re.escape(name.encode()) for name in patch.renames}
     mark = re.escape(_delimiter(table))
-    other = rb'(?:"(?:[^"]|"")*+"|[^%s\r\n]*)' % mark
-    fields = [rb'"?%s"?' % named[name] if name in named else other for name in table.schema]
+    other = rb'(?: *"(?:[^"]|"")*+"|[^%s\r\n]*)' % mark
+    fields = [rb' *"?%s"?' % named[name] if name in named else other for name in table.schema]
     header = re.search(rb"(?:^|\r|(?<=^\xef\xbb\xbf))(%s)\r?$" % mark.join(fields), top, re.M)
     if header is None:
         return None

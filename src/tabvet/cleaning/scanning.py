@@ -46,7 +46,7 @@ def scan_table(subject: Subject, held: Held, options: ScanOptions) -> Scan:
     notes = list(table.notes)
     if grid.malformed:
         notes.append(
-            f"{counted(grid.malformed, 'malformed record')} left unscanned; `tabvet check` lists them"
+            f"{counted(grid.malformed, 'malformed record')} not scanned: see `tabvet check`"
         )
     return Scan(
         source=subject.label,
