@@ -49,6 +49,7 @@ VARIANTS = {
     "blank lines": ("\n  \n" + CLEAN.replace("\n", "\n\n   \n"), ""),
     "bare separators": (CLEAN + ",,\n,,\r\n\n", "2 lines below"),
     "empty columns": (CLEAN.replace("\n", ",,\n"), "2 empty columns"),
+    "spaces, but for quotes": (separated_by(", ").replace(', "L', ',"L'), "space after"),
     "spaces": (separated_by(", "), "space after each separator"),
 }
 

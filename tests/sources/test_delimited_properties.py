@@ -12,10 +12,13 @@ import polars as pl
 import pytest
 from sources.reading import fuzz, record_texts
 
+from tabvet.model.errors import SourceError
 from tabvet.sources.delimited import blocks, irregular, regular, table
+from tabvet.sources.delimited.many import ManyFiles
 from tabvet.sources.delimited.table import DelimitedTable
 from tabvet.sources.options import CsvOptions
 from tabvet.sources.resources import InMemory
+from tabvet.sources.stacked import Stacked
 from tabvet.sources.table import LINE, ROW
 
 PIECES = ["a", "b7", "é", "字", " ", "", "", "\ufeff", "x^", "#", "\0", "\\", "long " * 20]
@@ -101,3 +104,53 @@ def compare(chance):
     assert read.pick(some[ROW], list(read.schema)).rows() == some.rows(), text
 
     assert record_texts(read, text) == [(row, written) for row, (_, written, _) in expected], text
+
+
+def everything(read):
+    batches = list(read.batches(list(read.schema)))
+    rows = pl.concat(batch.rows for batch in batches).to_dicts()
+    return rows, [flaw for batch in batches for flaw in batch.flaws], read.notes
+
+
+def test_what_is_detected_does_not_depend_on_the_reader_or_the_block_size():
+    def trial(chance):
+        delimiter, _, header, body = generated(chance)
+        text = chance.choice(["", "", "\ufeff", "Title\n\n", "#\n", "sep=;\n", body[:30]])
+        text += header.replace("\r", chance.choice(["", delimiter])) + body
+        text = text.replace(delimiter, delimiter + chance.choice(["", "", " "])).encode()
+        options = CsvOptions(strict=chance.random() < 0.3, header=chance.random() < 0.9)
+
+        def outcome():
+            try:
+                read = DelimitedTable(InMemory(text, "t.csv"), options)
+                return everything(read), record_texts(read, text)
+            except SourceError as error:
+                return str(error)
+
+        expected = outcome()
+        with (
+            patch.object(table, "SMALL_FILE_BYTES", 0),
+            patch.object(blocks, "BLOCK_BYTES", chance.choice([7, 150, 1 << 16])),
+        ):
+            assert outcome() == expected, text
+
+    fuzz(trial, 120)
+
+
+def test_small_files_read_together_as_they_do_apart():
+    def trial(chance):
+        delimiter, _, header, body = generated(chance)
+        lines = body.splitlines(keepends=True)
+        cuts = sorted(chance.randint(0, len(lines)) for _ in range(3))
+        texts = [
+            "\n" * chance.randrange(2) + header + "".join(lines[start:end])
+            for start, end in zip([0, *cuts], [*cuts, None], strict=True)
+        ]
+        options = CsvOptions(delimiter=delimiter, skip_rows=0)
+        parts = [
+            DelimitedTable(InMemory(text.encode(), f"{at}.csv"), options)
+            for at, text in enumerate(texts)
+        ]
+        assert everything(ManyFiles(parts, "*")) == everything(Stacked(parts, "*")), texts
+
+    fuzz(trial, 80)

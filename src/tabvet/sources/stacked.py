@@ -86,8 +86,13 @@ class Stacked(Table):
         self.notes = self._notes()
 
     def _each_batch(self, columns: Sequence[str]) -> Iterator[Batch]:
-        records = 0
-        for part in self.parts:
+        return self._batches_of(self.parts, columns, 0)
+
+    def _batches_of(
+        self, parts: Sequence[Table], columns: Sequence[str], records: int
+    ) -> Iterator[Batch]:
+        """Of these files, which that many records come before."""
+        for part in parts:
             before, flaws = records, self._differences(part)
             for batch in part.batches([name for name in columns if name in part.schema]):
                 flaws += [

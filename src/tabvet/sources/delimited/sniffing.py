@@ -90,9 +90,9 @@ _BLANK: tuple[list[str], ...] = ([], [""])
 
 
 def _is_spaced(lines: list[str], delimiter: str) -> bool:
-    """Whether a space follows every separator that a value follows, in the header and below."""
+    """Whether a space follows each separator that an unquoted value follows, from the header on."""
     if delimiter == " " or len(lines) < 2 or f"{delimiter} " not in lines[0]:
         return False
     outside = re.sub(r'"[^"]*"', '"', "".join(lines[:SAMPLE_ROWS]))
     mark = re.escape(delimiter)
-    return not re.search(rf"{mark}[^ \r\n{mark}]", outside)
+    return f"{delimiter} " in outside and not re.search(rf'{mark}[^ "\r\n{mark}]', outside)

@@ -21,21 +21,26 @@ from tabvet.sources.delimited.blocks import (
     made_up_header,
     parse_well_formed,
 )
+from tabvet.sources.delimited.doubts import doubts
 from tabvet.sources.delimited.head import read_head
 from tabvet.sources.delimited.irregular import read_irregular
-from tabvet.sources.delimited.records import Layout
-from tabvet.sources.delimited.swallowed import swallowed_records
 from tabvet.sources.options import CsvOptions, Source
 from tabvet.sources.resources import Resource
 from tabvet.sources.stacked import stack
-from tabvet.sources.table import LINE, ROW, Batch, Flaw, RecordBlock, Table, numbered
+from tabvet.sources.table import LINE, ROW, Batch, RecordBlock, Table, numbered
 
 # Under this size the careful reader is done before NumPy, which the proof needs, is imported.
 SMALL_FILE_BYTES = 4 << 20
+MANY_FILES = 16
 
 
 def read(files: list[Resource], label: str, source: Source, csv: CsvOptions) -> Table:
-    return stack([DelimitedTable(file, csv) for file in files], label)
+    parts = [DelimitedTable(file, csv) for file in files]
+    if len(parts) < MANY_FILES:
+        return stack(parts, label)
+    from tabvet.sources.delimited.many import ManyFiles
+
+    return ManyFiles(parts, label)
 
 
 class _Span(NamedTuple):
@@ -58,7 +63,7 @@ class DelimitedTable(Table):
         with open_text(self.file, self.options.encoding) as stream, at_line(self.label, 1):
             self.top = read_head(stream, options)
             # A stream that cannot seek is unpacked or decoded, so its size is not the file's.
-            self._size = file.size if stream.seekable() else None
+            self.text_size = file.size if stream.seekable() else None
         self.schema = dict.fromkeys(self.top.names, TEXT)
         self.notes = tuple(self.top.notes)
         self._spans: list[_Span] = []
@@ -83,7 +88,7 @@ class DelimitedTable(Table):
                 )
                 for flaw in parsed.flaws
             ]
-            yield Batch(self._located(parsed, columns, span.row, span.line), flaws)
+            yield Batch(self.located(parsed, columns, span.row, span.line), flaws)
             flaws = []
 
     def records(self) -> Iterator[RecordBlock]:
@@ -95,12 +100,19 @@ class DelimitedTable(Table):
                 yield record_block(stream.read(span.size), parsed, span.row)
             yield RecordBlock.without_records(stream.read())
 
+    def only_block(self) -> Block:
+        """All the records of a file that is smaller than a block."""
+        with open_text(self.file, self.options.encoding) as stream:
+            skip(stream, self.top.data_offset)
+            (block,) = cut_blocks(stream, self.top.layout, self.text_size, self.options.skip_footer)
+        return block
+
     def _parsed_blocks(self) -> Iterator[tuple[_Span, Parsed]]:
         offset, row, line = self.top.data_offset, 1, self.top.data_line
         unfinished, spans = b"", []
         with open_text(self.file, self.options.encoding) as stream:
             skip(stream, offset)
-            blocks = cut_blocks(stream, self.top.layout, self._size, self.options.skip_footer)
+            blocks = cut_blocks(stream, self.top.layout, self.text_size, self.options.skip_footer)
             for block, guess in ahead(self._parse, blocks):
                 with at_line(self.label, line):
                     # Parsing ahead assumed that the block starts a record.
@@ -136,7 +148,7 @@ class DelimitedTable(Table):
                 skip(stream, span.offset - reached)
                 reached = span.offset + span.size
                 block = Block(header + stream.read(span.size), len(header), True)
-                whole = self._located(self._parse(block.ended()), columns, span.row, span.line)
+                whole = self.located(self._parse(block.ended()), columns, span.row, span.line)
                 found.append(whole.filter(pl.col(ROW).is_in(wanted)))
         single = Parsed(
             parse_well_formed(b"".join(records), self.top.layout),
@@ -145,9 +157,9 @@ class DelimitedTable(Table):
             row_numbers=pl.Series(row_numbers, dtype=pl.Int64),
             line_numbers=pl.Series(line_numbers, dtype=pl.Int64),
         )
-        return pl.concat([*found, self._located(single, columns, 0, 0)]).sort(ROW)
+        return pl.concat([*found, self.located(single, columns, 0, 0)]).sort(ROW)
 
-    def _located(self, parsed: Parsed, columns: Sequence[str], row: int, line: int) -> pl.DataFrame:
+    def located(self, parsed: Parsed, columns: Sequence[str], row: int, line: int) -> pl.DataFrame:
         fields = dict(zip(self.top.names, parsed.rows.get_columns(), strict=False))
         location = {
             ROW: _numbered(parsed.row_numbers, row, parsed.rows.height),
@@ -157,22 +169,15 @@ class DelimitedTable(Table):
 
     def _parse(self, block: Block) -> Parsed:
         layout, parsed = self.top.layout, None
-        if (self._size or len(block.data)) >= SMALL_FILE_BYTES:
+        if (self.text_size or len(block.data)) >= SMALL_FILE_BYTES:
             from tabvet.sources.delimited.regular import read_regular
 
             parsed = read_regular(block, layout)
         parsed = parsed or read_irregular(block, layout)
-        if doubts := [*swallowed_records(parsed, layout), *_values_in_padding(parsed, layout)]:
-            flaws = sorted([*parsed.flaws, *doubts], key=lambda flaw: flaw.line or 0)
+        if warnings := list(doubts(parsed, layout)):
+            flaws = sorted([*parsed.flaws, *warnings], key=lambda flaw: flaw.line or 0)
             return parsed._replace(flaws=tuple(flaws))
         return parsed
-
-
-def _values_in_padding(parsed: Parsed, layout: Layout) -> Iterator[Flaw]:
-    for position in range(layout.width - layout.padding, layout.width):
-        reason = f"has a value in column {position + 1}, which has no name and is not read"
-        for at in parsed.rows.to_series(position).is_not_null().arg_true():
-            yield parsed.warning(at, reason)
 
 
 def _lines_of(stream: BinaryIO, span: _Span, rows: list[int], header: int) -> Iterator[bytes]:

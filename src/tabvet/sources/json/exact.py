@@ -38,6 +38,8 @@ def is_too_deep(text: str) -> bool:
 
 def parse_object(text: str) -> dict[str, Any]:
     """Numbers keep their spelling. The `ValueError` for a bad record quotes none of its values."""
+    if not text:
+        raise ValueError("is empty: the array has a comma too many")
     try:
         document = _decode(text)
     except json.JSONDecodeError as error:

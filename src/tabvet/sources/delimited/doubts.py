@@ -1,4 +1,4 @@
-"""Legal quoted fields that look as if two stray quotes had taken whole records between them."""
+"""What is well formed, and yet deserves a warning."""
 
 from collections.abc import Iterator
 
@@ -7,8 +7,16 @@ from tabvet.sources.delimited.records import Layout
 from tabvet.sources.table import Flaw
 
 
-def swallowed_records(parsed: Parsed, layout: Layout) -> Iterator[Flaw]:
-    """A warning for each field whose lines have just as many separators as records do."""
+def doubts(parsed: Parsed, layout: Layout) -> Iterator[Flaw]:
+    yield from _swallowed_records(parsed, layout)
+    for position in range(layout.width - layout.padding, layout.width):
+        reason = f"has a value in column {position + 1}, which has no name and is not read"
+        for at in parsed.rows.to_series(position).is_not_null().arg_true():
+            yield parsed.warning(at, reason)
+
+
+def _swallowed_records(parsed: Parsed, layout: Layout) -> Iterator[Flaw]:
+    """Quoted fields whose lines have as many separators as records do, as two stray quotes make."""
     if layout.width == 1 or not parsed.multiline:
         return
     mark = layout.delimiter.decode()
