@@ -138,6 +138,8 @@ def test_delta_reads_only_the_current_version():
     DeltaTable("my lake").delete("n = 2")
     assert sorted(column("my lake", "n")) == [1, 3]
     assert checks("my lake", {"n": {"max": 2}})["range:n"].failure_count == 1
+    with pytest.raises(SourceError, match="holds a Delta table"):
+        open_table(".")
 
 
 def test_iceberg_reads_only_the_current_snapshot(tmp_path):

@@ -27,7 +27,7 @@ _CHUNK_BYTES = 1 << 18
 
 # What does not decode becomes what is not UTF-8 either, so that the reader names its line.
 _MARK_UNDECODED = "tabvet.mark"
-codecs.register_error(_MARK_UNDECODED, lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error(_MARK_UNDECODED, lambda error: ("\udcff", error.end))
 
 
 class UnreadableError(Exception):

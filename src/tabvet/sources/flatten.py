@@ -28,24 +28,28 @@ _as_json = msgspec.json.Encoder(
 ).encode
 
 
-def table_of_documents(documents: Iterable[Mapping[str, Any]], label: str, kind: str) -> Table:
+def table_of_documents(
+    documents: Iterable[Mapping[str, Any]], label: str, kind: str, columns: Sequence[str] = ()
+) -> Table:
     """Read the documents once, in bounded memory. Every key of any of them is a column.
 
     A list becomes its JSON text, a column of mixed types keeps each value's text, and a value of
-    a class that is not known, such as an object id, becomes its `str`.
+    a class that is not known, such as an object id, becomes its `str`. The top-level `columns`
+    exist even if no document has them.
     """
     stage, row, rest = Stage(), 1, iter(documents)
     pending = [list(islice(rest, _BATCH_DOCUMENTS))]
     while pending:
         batch = pending.pop()
         try:
-            columns = flatten(batch)
+            found = flatten(batch)
         except RecursionError:
             raise SourceError(TOO_DEEP, where=label) from None
-        if columns is None:
+        if found is None:
             pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
             continue
-        stage.add(pl.DataFrame({ROW: numbered(row, len(batch))}), columns)
+        known = {(name,): cells_of([None] * len(batch)) for name in columns}
+        stage.add(pl.DataFrame({ROW: numbered(row, len(batch))}), known | found)
         if len(stage.kinds) > MAX_COLUMNS:
             raise SourceError(TOO_WIDE, where=label)
         row += len(batch)

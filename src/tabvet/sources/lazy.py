@@ -1,5 +1,6 @@
 """Tables that Polars can scan by itself, and how its types map to ours."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -71,7 +72,9 @@ def reading(label: str) -> Iterator[None]:
 
 
 def first_line(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0] or type(error).__name__
+    """What a library has to say, less the query of any URL, which may hold a signature."""
+    line = str(error).strip().partition("\n")[0] or type(error).__name__
+    return re.sub(r"(https?://[^\s?]*)\?\S*", r"\1", line)
 
 
 def type_of(dtype: pl.DataType) -> Type:

@@ -48,7 +48,7 @@ SCHEMES = {
     "cassandra": "tabvet.sources.documents.cassandra",
 }
 # Objects from these packages are open connections, relations or Spark frames.
-_DATABASE_PACKAGES = ("sqlalchemy", "sqlite3", "duckdb", "_duckdb", "pyspark")
+_DATABASE_PACKAGES = {"sqlalchemy", "sqlite3", "duckdb", "_duckdb", "pyspark", "clickhouse_connect"}
 
 
 def open_table(data: object, csv: CsvOptions | None = None, base: Path | None = None) -> Table:
@@ -62,12 +62,16 @@ def open_table(data: object, csv: CsvOptions | None = None, base: Path | None = 
     if isinstance(data, Source):
         source = data if data.table or data.sheet else as_source(data.url, base or Path(), data)
         return _open_source(source, expand_variables(source.url), csv, base or Path())
-    if type(data).__module__.partition(".")[0] in _DATABASE_PACKAGES:
+    if is_database_object(data):
         table: Table = import_module(DATABASES).from_object(data)
         return table
     from tabvet.sources.frames import from_frame
 
     return from_frame(data)
+
+
+def is_database_object(data: object) -> bool:
+    return any(c.__module__.partition(".")[0] in _DATABASE_PACKAGES for c in type(data).__mro__)
 
 
 def as_source(written: str, base: Path, rest: Source | None = None) -> Source:

@@ -24,7 +24,7 @@ class Source(Options, kw_only=True):
         shown = self.url
         if "://" in shown:
             shown = re.sub(r"(://[^:/]*:)(?!\$\{\w+\}@).*@", r"\1***@", shown)
-            shown = re.sub(r"\?.*", "", shown)
+            shown = re.sub(r"[?;].*", "", shown)
         part = self.table or self.sheet
         return f"{shown}#{part}" if part else shown
 

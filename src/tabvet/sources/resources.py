@@ -8,13 +8,15 @@ import shutil
 import sys
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cache
-from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO
+from pathlib import Path, PurePath, PurePosixPath
+from typing import Any, BinaryIO, TypeVar
 
 from tabvet.model.errors import SourceError, did_you_mean
+
+P = TypeVar("P", bound=PurePath)
 
 STANDARD_INPUT = "-"
 
@@ -152,14 +154,9 @@ def find_files(written: str, base: Path, label: str, suffixes: Collection[str]) 
         return [_pipe(path, label, path.stat().st_ino)]
     # A name that exists is never a pattern, whatever brackets it has.
     if os.path.isdir(path):
-        found = [
-            file
-            for file in path.rglob("*")
-            if file.is_file()
-            and not any(part[0] in "._" for part in file.relative_to(path).parts)
-            and not file.name.startswith("~$")  # Excel's lock on an open workbook
-            and any(suffix.lower() in suffixes for suffix in file.suffixes[-2:])
-        ]
+        within = (PurePath(*file.parts[len(path.parts) :]) for file in path.rglob("*"))
+        found = [path / each for each in data_files(within, suffixes, label)]
+        found = [file for file in found if file.is_file()]
     elif os.path.exists(path) or not glob.has_magic(written):
         return [LocalFile(path, label)]
     else:
@@ -170,7 +167,21 @@ def find_files(written: str, base: Path, label: str, suffixes: Collection[str]) 
     return [LocalFile(file, display_path(file)) for file in sorted(found)]
 
 
+def data_files(within: Iterable[P], suffixes: Collection[str], label: str) -> Iterator[P]:
+    """Those of a folder's paths that make up its table: no markers, checksums or locks."""
+    for path in within:
+        if "_delta_log" in path.parts:
+            raise SourceError(
+                "it holds a Delta table, whose files include deleted rows. Name that table's "
+                "own folder, on this machine.",
+                where=label,
+            )
+        hidden = any(part.startswith((".", "_", "~$")) for part in path.parts)
+        if not hidden and any(suffix.lower() in suffixes for suffix in path.suffixes[-2:]):
+            yield path
+
+
 def display_path(path: Path) -> str:
     """A path as one would type it from the current folder."""
-    whole = Path(os.path.abspath(path))
-    return str(whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else path)
+    whole, here = os.path.abspath(path), os.path.join(os.getcwd(), "")
+    return whole[len(here) :] or "." if os.path.join(whole, "").startswith(here) else str(path)

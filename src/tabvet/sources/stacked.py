@@ -62,7 +62,7 @@ class Stacked(Table):
     def _dtypes(self) -> pl.Schema:
         """A type of ours can stand for several of Polars': the widest that any file has."""
         held: dict[str, set[pl.DataType]] = defaultdict(set)
-        for part in self.parts if self.kind != "csv" else ():
+        for part in (each for each in self.parts if each.kind != "csv"):  # those are all text
             for name, dtype in part.polars_schema().items():
                 if part.schema[name] == self.schema[name]:
                     held[name].add(dtype)
@@ -77,12 +77,12 @@ class Stacked(Table):
         height = 0
         for batch in self._each_batch(columns):
             if height * (len(columns) + 1) > _JOINED_CELLS:
-                yield Batch(pl.concat(frames, rechunk=len(frames) > 1), flaws)
+                yield Batch(_joined(frames), flaws)
                 frames, flaws, height = [], [], 0
             frames.append(batch.rows)
             flaws += batch.flaws
             height += batch.records
-        yield Batch(pl.concat(frames, rechunk=len(frames) > 1), flaws)
+        yield Batch(_joined(frames), flaws)
         self.notes = self._notes()
 
     def _each_batch(self, columns: Sequence[str]) -> Iterator[Batch]:
@@ -115,7 +115,7 @@ class Stacked(Table):
             if part.schema.get(name, types.NULL) == types.NULL:
                 found[name] = pl.Series(name, dtype=dtype).clear(rows.height)
             elif self.schema[name] == types.TEXT != part.schema[name]:
-                found[name] = _as_text(found[name], part.schema[name])
+                found[name] = _as_text(found[name].alias(""), part.schema[name]).alias(name)
             elif part.schema[name] != types.TEXT:
                 found[name] = found[name].cast(dtype)
         return pl.DataFrame([found[name] for name in (*LOCATION, *columns) if name in found])
@@ -149,6 +149,11 @@ class Stacked(Table):
 
 def stack(parts: Sequence[Table], label: str) -> Table:
     return parts[0] if len(parts) == 1 and parts[0].label == label else Stacked(parts, label)
+
+
+def _joined(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    # Diagonal, since only text files have lines.
+    return pl.concat(frames, how="diagonal", rechunk=len(frames) > 1)
 
 
 def _common(stored: set[Type]) -> Type:

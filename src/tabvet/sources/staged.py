@@ -98,7 +98,7 @@ class Stage:
             return types.TEXT
         if kinds == {"date", "datetime"}:
             return types.WALL_CLOCK
-        return Type(*kinds) if len(kinds) == 1 else types.TEXT
+        return Type(next(iter(kinds))) if len(kinds) == 1 else types.TEXT
 
     def implied_type(self, key: Any) -> TypeName | None:
         kinds = self.kinds[key]

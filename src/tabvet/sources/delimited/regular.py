@@ -62,8 +62,8 @@ def read_regular(block: Block, layout: Layout) -> Parsed | None:
         per_step = np.add.reduceat(per_word, range(0, len(per_word), INDEX_BYTES // 64), dtype=int)
         return Parsed(rows, rows.height, rows.height, line_index=per_step.cumsum().tolist())
     ends_record = _unpacked(record_ends)[_unpacked(newlines)]
-    starts = pl.Series(np.flatnonzero(ends_record)[:-1])
-    return Parsed(rows, rows.height, lines - 1, line_numbers=starts, multiline=True)
+    first_lines = pl.Series(np.flatnonzero(ends_record)[:-1])
+    return Parsed(rows, rows.height, lines - 1, line_numbers=first_lines, multiline=True)
 
 
 def _find(data: bytes, sought: bytes) -> list[Bits | None]:

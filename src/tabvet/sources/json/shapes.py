@@ -44,7 +44,7 @@ def read_alike(
             literal = ""
     if not 0 < len(steps) <= _MOST_VALUES:
         return None
-    rest, values = texts, []
+    rest, values = texts, list[pl.Series]()
     for at in range(0, len(steps), _VALUES_AT_ONCE):
         pattern = "".join(step for _, step in steps[at : at + _VALUES_AT_ONCE])
         taken, *found = rest.str.extract_groups(f"^({pattern})").struct.unnest().get_columns()
