@@ -39,6 +39,10 @@ _HOMES = {
     "lint": "api.lint",
     "import_contract": "api.convert",
     "export_contract": "api.convert",
+    "Profile": "profiling.results",
+    "Diff": "profiling.diff",
+    "Figures": "profiling.figures",
+    "top_n": "profiling.figures",
     "Source": "sources.options",
     "Contract": "contract.loading",
     "ContractError": "model.errors",
@@ -57,7 +61,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name in _HOMES:
             return getattr(import_module(f"tabvet.{_HOMES[name]}"), name)
-        if name in ("analytics", "expr", "spec", "testing"):
+        if name in ("analytics", "cleaning", "expr", "packs", "spec", "testing"):
             return import_module(f"tabvet.{name}")
         raise AttributeError(f"module 'tabvet' has no attribute {name!r}")
 

@@ -12,5 +12,6 @@ def plan(request, monkeypatch):
     if request.param == "spilling":
         monkeypatch.setattr(keys, "HASHES_IN_MEMORY", 5)
         monkeypatch.setattr(keys, "KEYS_IN_MEMORY", 4)
+        monkeypatch.setattr(keys, "_FEW_ROWS", 1)
         monkeypatch.setattr(keys, "_WORTH_IMPORTING_NUMPY", 0)
         monkeypatch.setattr(spill, "MEMORY_BYTES", 0)

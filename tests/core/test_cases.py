@@ -87,6 +87,13 @@ def test_awkward_names(format):
         )
 
 
+def test_names_that_look_like_patterns_are_typed_too(write):
+    data = write("t.csv", "*,^x$,^y$\n1,2026-01-01,true\n02,2026-01-01,x\n")
+    found = checks(data, {"*": {"type": "int"}, "^x$": {"type": "date"}, "^y$": {"type": "bool"}})
+    assert [found[f"type:{name}"].failure_count for name in ("*", "^x$", "^y$")] == [1, 0, 1]
+    assert tabvet.check(None, tabvet.infer(data, ranges=True, suggest=True)).outcome == "pass"
+
+
 def test_names_that_differ_in_case(write):
     data, required = write("t.csv", "sku,SKU\n,1\n2,2\n"), {"not_null": True}
     found = checks(data, {"sku": required, "SKU": required})

@@ -185,7 +185,7 @@ def test_stored_values_fit_by_their_value(values, spec, failing):
         (
             "12.0 3.0",
             "int",
-            "written like 12.0, as pandas does in a column with gaps. To accept them: c: {type: real}",
+            "as pandas does in a column with gaps. To accept them: c: {type: real}",
         ),
         ("45292 45293", "date", "spreadsheet serial"),
         ("1 2 Total", "int", "totals row"),

@@ -11,6 +11,8 @@ from tabvet.analytics.streaming import batches, collect
 HASHES_IN_MEMORY = 8_000_000
 KEYS_IN_MEMORY = 2_000_000
 _WORTH_IMPORTING_NUMPY = 500_000
+_FEW_ROWS = 20_000
+_SIZE, _LAST = "__tabvet_size", "__tabvet_last"
 
 
 def fingerprint(keys: Sequence[str] | Sequence[pl.Expr]) -> pl.Expr:
@@ -26,28 +28,71 @@ def repeats(
 ) -> Iterator[pl.DataFrame]:
     """Each row whose key occurred before, with that first row's `index` in the column `first`.
 
-    Sorting hashes costs a fraction of grouping by the keys themselves. Only rows that share a hash
-    are then compared by value, so a collision decides nothing. `rows` bounds the frame's height.
+    `index` numbers the rows in order, and `rows` bounds the frame's height.
     """
-    hashed = fingerprint(keys)
-    suspects = shared_hashes(frame, hashed, rows)
-    if suspects is None:
-        parts = ceil(rows / KEYS_IN_MEMORY)
-    elif suspects.is_empty():
+    for piece, repeated in _repeated_keys(frame, keys, rows, index, first):
+        yield from batches(_later_rows(piece, repeated, keys, index, first))
+
+
+def first_repeats(
+    frame: pl.LazyFrame, keys: Sequence[str], *, rows: int, index: str, first: str, limit: int
+) -> Iterator[tuple[int, pl.DataFrame]]:
+    """Like `repeats`, but for each part of the keys just their count, and the first `limit`."""
+    for piece, repeated in _repeated_keys(frame, keys, rows, index, first):
+        count = int(repeated[_SIZE].sum()) - repeated.height
+        if repeated.height > limit:
+            # A key's last row is a repeat, so enough of them lie at or before this row.
+            far_enough = repeated[_LAST].bottom_k(limit).max()
+            repeats_by_then = (pl.col(_SIZE) > 2) | (pl.col(_LAST) <= far_enough)
+            repeated = repeated.filter(repeats_by_then, pl.col(first) < far_enough)
+            piece = piece.filter(pl.col(index) <= far_enough)
+        yield count, collect(_later_rows(piece, repeated, keys, index, first).head(limit))
+
+
+def _repeated_keys(
+    frame: pl.LazyFrame, keys: Sequence[str], rows: int, index: str, first: str
+) -> Iterator[tuple[pl.LazyFrame, pl.DataFrame]]:
+    """Parts of the frame, each with the keys that repeat in it.
+
+    Sorting hashes costs a fraction of grouping by the keys themselves. Only rows that share a hash
+    are then compared by value, so a collision decides nothing.
+    """
+    hashed, parts = fingerprint(keys), 1
+    suspects = shared_hashes(frame, hashed, rows) if rows > _FEW_ROWS else None
+    if suspects is not None and suspects.is_empty():
         return
-    else:
-        frame, parts = collect(frame.filter(hashed.is_in(suspects.implode()))).lazy(), 1
+    if suspects is not None:
+        frame = collect(frame.filter(hashed.is_in(suspects.implode()))).lazy()
+    elif rows > (room := _keys_in_memory(frame, keys)):
+        parts = ceil(collect(frame.select(hashed.approx_n_unique())).item() / room)
+    number = pl.col(index)
+    spread = {first: number.min(), _LAST: number.max(), _SIZE: pl.len()}
     with partitioned(frame, hashed, parts) as pieces:
         for piece in pieces:
-            groups = piece.group_by(keys).agg(pl.col(index).min().alias(first), pl.len())
-            repeated = collect(groups.filter(pl.col("len") > 1).drop("len")).lazy()
-            joined = piece.join(repeated, on=keys, nulls_equal=True)
-            yield from batches(joined.filter(pl.col(index) != pl.col(first)))
+            yield piece, collect(piece.group_by(keys).agg(**spread).filter(pl.col(_SIZE) > 1))
+
+
+def _later_rows(
+    piece: pl.LazyFrame, repeated: pl.DataFrame, keys: Sequence[str], index: str, first: str
+) -> pl.LazyFrame:
+    firsts = repeated.lazy().select(*keys, first)
+    joined = piece.join(firsts, on=keys, nulls_equal=True, maintain_order="left")
+    return joined.filter(pl.col(index) != pl.col(first))
+
+
+def _keys_in_memory(frame: pl.LazyFrame, keys: Sequence[str]) -> int:
+    """A single key of fixed width takes a third of the room of a text or a combination."""
+    narrow = len(keys) == 1 and frame.collect_schema()[keys[0]] != pl.String
+    return KEYS_IN_MEMORY * (3 if narrow else 1)
 
 
 def shared_hashes(frame: pl.LazyFrame, hashed: pl.Expr, rows: int) -> pl.Series | None:
     """Hashes that occur more than once, or None where their rows are too many to hold."""
     hashes = frame.select(hashed.alias("hash"))
+    if rows > KEYS_IN_MEMORY:
+        start = collect(hashes.head(_FEW_ROWS)).to_series()
+        if start.n_unique() < 0.75 * len(start):
+            return None  # no need to sort them all to find that out
     shared: list[pl.Series] = []
     with partitioned(hashes, pl.col("hash"), ceil(rows / HASHES_IN_MEMORY)) as pieces:
         for piece in pieces:
@@ -81,7 +126,7 @@ def unmatched(
     frame: pl.LazyFrame, known: pl.LazyFrame, keys: Sequence[str], *, known_rows: int
 ) -> Iterator[pl.DataFrame]:
     """The rows of `frame` whose key is not in `known`. The key columns must have equal types."""
-    parts, hashed = ceil(known_rows / KEYS_IN_MEMORY), fingerprint(keys)
+    parts, hashed = ceil(known_rows / _keys_in_memory(known, keys)), fingerprint(keys)
     with (
         partitioned(frame, hashed, parts) as pieces,
         partitioned(known.select(keys), hashed, parts) as known_pieces,

@@ -3,7 +3,7 @@
 Measures are frozen values, so equal ones merge. Every answer is exact, unless a `Fold` says not.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from typing import (
     Any,
     Generic,
@@ -24,6 +24,7 @@ from tabvet.sources.table import Flaw, Table
 
 A = TypeVar("A")
 B = TypeVar("B")
+M = TypeVar("M")
 R = TypeVar("R", covariant=True)
 
 
@@ -169,6 +170,18 @@ class Flaws(NamedTuple):
 
 class Structure(Measure[Flaws]):
     """What is malformed in the source's files."""
+
+
+def only(kind: type[Any], measures: Iterable[Measure[Any]]) -> list[Any]:
+    return [measure for measure in measures if isinstance(measure, kind)]
+
+
+def grouped(measures: Iterable[M], key: Callable[[M], object]) -> list[list[M]]:
+    """For planning: the measures that can share a query."""
+    groups: dict[object, list[M]] = {}
+    for measure in measures:
+        groups.setdefault(key(measure), []).append(measure)
+    return list(groups.values())
 
 
 # A study asks for measures, in as many rounds as it needs, and returns what it makes of them.

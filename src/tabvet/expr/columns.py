@@ -85,6 +85,8 @@ class Column:
                 return build.convert(cell, target)
             clock, day = functions.local(cell), functions.date_of(cell)
             return if_(build.eq(clock, day), day)
+        if stored == DATE and target.kind == "datetime":  # Excel cannot tell it from its midnight
+            return build.convert(cell, target)
         if stored.kind == target.kind == "decimal" and spelling.precision is spelling.scale is None:
             return cell
         if stored == target and (stored.kind != "decimal" or spelling.type is None):

@@ -23,11 +23,12 @@ def _parser(
     dtype: pl.DataType, quick: Callable[[pl.Series], pl.Series], exact: Callable[[], pl.Expr]
 ) -> Callable[[pl.Expr], pl.Expr]:
     def parse(cells: pl.Series) -> pl.Series:
+        cells = cells.alias("cell")  # a series looks its own name up, and `*` would be a pattern
         values = quick(cells)
         if values.null_count() == cells.null_count():
             return values
         unsure = (values.is_null() & cells.is_not_null()).arg_true()
-        return values.scatter(unsure, cells[unsure].to_frame("cell").select(exact()).to_series())
+        return values.scatter(unsure, cells[unsure].to_frame().select(exact()).to_series())
 
     return lambda text: text.map_batches(parse, dtype, is_elementwise=True)
 
@@ -131,7 +132,7 @@ def _quick_datetime(cells: pl.Series, zone: str) -> pl.Series:
     lowest = f"1000-00-00{between}00:00:00{re.sub('[0-9]', '0', fraction)}{offset}"
     highest = f"9999-99-99{between}99:99:59{re.sub('[0-9]', '9', fraction)}{offset}"
     return _kept(
-        cells.to_frame("cell").select(value).to_series(), _bytewise_between(cells, lowest, highest)
+        cells.to_frame().select(value).to_series(), _bytewise_between(cells, lowest, highest)
     )
 
 

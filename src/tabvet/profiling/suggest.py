@@ -28,7 +28,7 @@ def suggestion_studies(
 ) -> list[Study[dict[str, Any]]]:
     sample = table.head(_SAMPLE_ROWS)
     return [
-        _suggest(column, sample[column.name].drop_nulls().to_list(), rows, first=not at)
+        _suggest(column, sample[column.name].alias("").drop_nulls().to_list(), rows, first=not at)
         for at, column in enumerate(columns)
     ]
 

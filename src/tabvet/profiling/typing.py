@@ -84,7 +84,7 @@ def typing_studies(table: Table, known: Mapping[str, Spelling]) -> list[Study[Ty
     for name, stored in table.schema.items():
         column = Column(name, stored, _personal(known.get(name, Spelling())))
         if sample is not None and stored == TEXT:
-            studies.append(_type_text(column, sample[name].drop_nulls()))
+            studies.append(_type_text(column, sample[name].alias("").drop_nulls()))
         else:
             studies.append(_type_stored(column))
     return studies

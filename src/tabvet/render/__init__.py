@@ -26,10 +26,16 @@ RENDERERS: dict[str, dict[str, str]] = {
     "History": {"text": "history.text", "html": "history.html"},
     "Calibration": {"text": "monitoring.calibration"},
     "Lint": {"text": "monitoring.lint"},
+    "Cleaned": {"text": "cleaning.cleaned"},
+    "Replayed": {"text": "cleaning.replayed"},
+    "Timeline": {"text": "cleaning.timeline"},
+    "Changes": {"text": "cleaning.changes"},
+    "Log": {"text": "cleaning.log", "csv": "cleaning.log_csv"},
     "Scan": {"text": "scan.text"},
 }
 FORMAT_OF_SUFFIX = {
     ".json": "json",
+    ".csv": "csv",
     ".txt": "text",
     ".html": "html",
     ".htm": "html",

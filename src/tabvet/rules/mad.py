@@ -7,9 +7,7 @@ from msgspec import Meta
 from tabvet.engines.measures import Aggregate, Study, ask
 from tabvet.expr import build, functions
 from tabvet.rules import ColumnRule, Scope, Verdict, rule
-
-# Scales a MAD to the standard deviation that normal data with that MAD would have.
-NORMAL_SCALE = Decimal("1.4826")
+from tabvet.stats.fences import NORMAL_SCALE
 
 
 @rule("mad")
@@ -37,7 +35,7 @@ class Mad(ColumnRule):
         if not mad:
             message = "the MAD is 0, since half the values or more are equal"
             return Verdict(holds=None, tested=0, message=message)
-        reach = _decimal(self.max) * NORMAL_SCALE * _decimal(mad)
+        reach = _decimal(self.max) * _decimal(NORMAL_SCALE) * _decimal(mad)
         return (yield from self.assess_rows(build.le(distance, reach), scope))
 
 

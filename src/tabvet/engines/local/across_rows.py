@@ -1,12 +1,14 @@
 """Measures that compare a row with other rows: repeats, unmatched keys and descents."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
 from tabvet import analytics
 from tabvet.analytics import keys as key_analytics
-from tabvet.engines.local.tallies import OTHER_ROW
+from tabvet.analytics.streaming import row_count
+from tabvet.engines.local.tallies import OTHER_ROW, Tally
 from tabvet.engines.measures import Descents, Repeats, RowMeasure, Unmatched
 from tabvet.expr.to_polars import col, to_polars
 from tabvet.expr.tree import Expr
@@ -42,8 +44,14 @@ def _trimmed(frame: pl.LazyFrame, measure: RowMeasure, names: Sequence[str]) -> 
     return frame.select(*located, *(col(field.name) for field in measure.show), *names)
 
 
-def repeats(frame: pl.LazyFrame, keys: Sequence[str], rows: int) -> Iterator[pl.DataFrame]:
-    return key_analytics.repeats(frame, keys, rows=rows, index=ROW, first=OTHER_ROW)
+def tally_repeats(frame: pl.LazyFrame, keys: Sequence[str], rows: int, tally: Tally) -> None:
+    naming: dict[str, Any] = {"rows": rows, "index": ROW, "first": OTHER_ROW}
+    if tally.on_failing:
+        for failing in key_analytics.repeats(frame, keys, **naming):
+            tally.add_failing(failing)
+    else:
+        for count, first in key_analytics.first_repeats(frame, keys, limit=tally.limit, **naming):
+            tally.add_failing(first, count)
 
 
 def unmatched(
@@ -60,7 +68,7 @@ def unmatched(
         frame.with_columns(widened),
         known.with_columns(widened),
         keys,
-        known_rows=analytics.row_count(known),
+        known_rows=row_count(known),
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from tabvet import analytics
+from tabvet.analytics import exact
 from tabvet.engines.measures import Aggregate, Counts, Frequencies, Groups, Statistic
 from tabvet.expr import build
 from tabvet.expr.to_polars import to_polars
@@ -91,20 +92,37 @@ class Aggregator:
 def aggregate_whole(
     frame: pl.LazyFrame, measures: Sequence[Aggregate], computed: Mapping[Expr, str]
 ) -> dict[Aggregate, Groups]:
+    """Aggregates with one grouping and, unless they all fold, one operand."""
+    if not folds(measures[0]) and not measures[0].by:
+        return _of_one_column(_present(frame, operand(measures[0]), computed), measures)
     aggregator = Aggregator(measures, computed)
     aggregator.add(analytics.collect(aggregator.plan(frame)))
     return aggregator.answers()
 
 
+def _of_one_column(values: pl.LazyFrame, measures: Sequence[Aggregate]) -> dict[Aggregate, Groups]:
+    answers: dict[Aggregate, Groups] = {}
+    if ranks := [measure for measure in measures if measure.of == "quantile"]:
+        with exact.ranked(values) as ranking:
+            found = ranking.quantiles([measure.fraction or 0 for measure in ranks])
+        answers = {m: {(): Statistic(q, ranking.rows)} for m, q in zip(ranks, found, strict=True)}
+    if counts := [measure for measure in measures if measure.of == "distinct"]:
+        counted = exact.count_values(values, 0)
+        answers |= {measure: {(): Statistic(counted.distinct, counted.rows)} for measure in counts}
+    return answers
+
+
 def frequencies(
     frame: pl.LazyFrame, measure: Frequencies, computed: Mapping[Expr, str]
 ) -> dict[Frequencies, Counts]:
-    tested = frame.filter(to_polars(measure.where, computed))
-    values = tested.with_columns(__tabvet_value=to_polars(measure.value, computed))
-    present = values.select(value="__tabvet_value").drop_nulls()
-    counts = analytics.collect(present.group_by("value").len())
-    top = counts.sort("len", "value", descending=[True, False]).head(measure.limit)
-    return {measure: Counts(tuple(top.rows()), counts.height, int(counts["len"].sum()))}
+    values = _present(frame.filter(to_polars(measure.where, computed)), measure.value, computed)
+    top, distinct, rows = exact.count_values(values, measure.limit)
+    return {measure: Counts(tuple(top.rows()), distinct, rows)}
+
+
+def _present(frame: pl.LazyFrame, value: Expr, computed: Mapping[Expr, str]) -> pl.LazyFrame:
+    whole = frame.with_columns(__tabvet_value=to_polars(value, computed))
+    return whole.select(value="__tabvet_value").drop_nulls()
 
 
 def _parts(measure: Aggregate, value: pl.Expr, at: int) -> dict[str, tuple[pl.Expr, pl.Expr]]:
@@ -142,19 +160,10 @@ def _finish(measure: Aggregate, count: int, *parts: Any) -> Statistic:
         return Statistic(None, count)
     if measure.of == "std":
         return Statistic(math.sqrt(parts[1] / (count - 1)), count)
-    exact = measure.value.type.is_exact
     if measure.of == "mean":
-        return Statistic(Fraction(parts[0]) / count if exact else parts[0] / count, count)
+        return Statistic(
+            Fraction(parts[0]) / count if measure.value.type.is_exact else parts[0] / count, count
+        )
     if measure.of == "quantile":
-        return Statistic(interpolated(parts[0], parts[1], measure.fraction, count), count)
+        return Statistic(exact.interpolated(parts[0], parts[1], measure.fraction, count), count)
     return Statistic(parts[0], count)
-
-
-def interpolated(below: Any, above: Any, fraction: float | None, count: int) -> Any:
-    """The quantile of `count` values, from the two that surround it."""
-    weight = Fraction(str(fraction)) * (count - 1) % 1
-    if not weight or below == above:
-        return below
-    if isinstance(below, float):
-        return below * float(1 - weight) + above * float(weight)
-    return Fraction(below) * (1 - weight) + Fraction(above) * weight

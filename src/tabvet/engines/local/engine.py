@@ -1,7 +1,6 @@
 """Planning and running the passes over a local table."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -11,6 +10,7 @@ import polars as pl
 from tabvet import analytics
 from tabvet.analytics.keys import shared_hashes
 from tabvet.analytics.spill import Spool
+from tabvet.analytics.streaming import row_count
 from tabvet.engines.local import across_rows, aggregates
 from tabvet.engines.local.across_rows import AcrossRows
 from tabvet.engines.local.one_pass import OnePass
@@ -28,6 +28,8 @@ from tabvet.engines.measures import (
     Statistic,
     Structure,
     Unmatched,
+    grouped,
+    only,
 )
 from tabvet.expr import build
 from tabvet.expr.to_polars import col, to_polars
@@ -69,13 +71,13 @@ class LocalEngine:
         if (frame := self.table.columnar()) is None:
             return None
         with reading(self.table.label):
-            rows = analytics.row_count(frame)
-        by_doubt = _grouped(_only(Failing, measures), _query_of)
+            rows = row_count(frame)
+        by_doubt = grouped(only(Failing, measures), _query_of)
         if rows < FEWEST_ROWS_BY_COLUMN or len(by_doubt) > MOST_COLUMN_QUERIES:
             return None
         jobs = self._whole_column_jobs(frame, rows, [m for m in measures if m != ROWS], {})
         jobs += [partial(self._sift, frame, rows, group) for group in by_doubt]
-        if folds := _only(Fold, measures):
+        if folds := only(Fold, measures):
             jobs.insert(0, partial(self._in_one_pass, folds, by_hash=False))
         return _run(jobs) | {ROWS: {(): Statistic(rows, rows)}, Structure(): Flaws(rows)}
 
@@ -98,13 +100,13 @@ class LocalEngine:
         `by_hash` sets aside only the hashes of keys that should not repeat. The few rows that share
         one are then read again.
         """
-        folding = [m for m in _only(Aggregate, measures) if aggregates.folds(m) and m != ROWS]
-        hashed = _only(Repeats, measures) if by_hash else []
+        folding = [m for m in only(Aggregate, measures) if aggregates.folds(m) and m != ROWS]
+        hashed = only(Repeats, measures) if by_hash else []
         later = [m for m in measures if _needs_whole_columns(m) and m not in hashed]
         one_pass = OnePass(
-            list(map(self._tally, _only(Failing, measures))),
-            _grouped(folding, aggregates.grouping),
-            _only(Fold, measures),
+            list(map(self._tally, only(Failing, measures))),
+            grouped(folding, aggregates.grouping),
+            only(Fold, measures),
             keep=[value for measure in later for value in _inputs(measure)],
             hash=hashed,
             examples=self.examples,
@@ -143,8 +145,8 @@ class LocalEngine:
         computed: Mapping[Expr, str],
     ) -> list[Callable[[], Answers]]:
         # Those that hold a column in memory go one at a time.
-        groups = _grouped(
-            _only(Aggregate, measures),
+        groups = grouped(
+            only(Aggregate, measures),
             lambda m: (aggregates.grouping(m), aggregates.folds(m) or aggregates.operand(m)),
         )
         across = [m for m in measures if isinstance(m, AcrossRows)]
@@ -153,7 +155,7 @@ class LocalEngine:
             *(partial(aggregates.aggregate_whole, frame, group, computed) for group in groups),
             *(
                 partial(aggregates.frequencies, frame, m, computed)
-                for m in _only(Frequencies, measures)
+                for m in only(Frequencies, measures)
             ),
         ]
 
@@ -161,23 +163,18 @@ class LocalEngine:
         self, frame: pl.LazyFrame, rows: int, measure: AcrossRows, computed: Mapping[Expr, str]
     ) -> Answers:
         tally = self._tally(measure)
-        for failing in self._failing_rows(frame, rows, measure, computed):
-            tally.add_failing(failing)
-        return {measure: tally}
-
-    def _failing_rows(
-        self, frame: pl.LazyFrame, rows: int, measure: AcrossRows, computed: Mapping[Expr, str]
-    ) -> Iterator[pl.DataFrame]:
         tested, names = across_rows.narrowed(frame, measure, computed)
-        if isinstance(measure, Repeats):
-            yield from across_rows.repeats(tested, names, rows)
-        elif isinstance(measure, Descents):
-            yield from across_rows.descents(tested, names, measure)
-        else:
-            with Spool() as spool:
-                yield from across_rows.unmatched(
-                    tested, _known_keys(measure, spool), names, measure
-                )
+        with Spool() as spool:
+            if isinstance(measure, Repeats):
+                across_rows.tally_repeats(tested, names, rows, tally)
+                return {measure: tally}
+            if isinstance(measure, Descents):
+                found = across_rows.descents(tested, names, measure)
+            else:
+                found = across_rows.unmatched(tested, _known_keys(measure, spool), names, measure)
+            for failing in found:
+                tally.add_failing(failing)
+        return {measure: tally}
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -238,17 +235,6 @@ def _inputs(measure: Any) -> tuple[Expr | Field, ...]:
     if isinstance(measure, Frequencies):
         return (measure.value, measure.where)
     return (*across_rows.operands(measure), measure.where, *measure.show)
-
-
-def _only(kind: type[Any], measures: Iterable[Measure[Any]]) -> list[Any]:
-    return [measure for measure in measures if isinstance(measure, kind)]
-
-
-def _grouped(measures: Iterable[Any], key: Callable[[Any], object]) -> list[list[Any]]:
-    groups = defaultdict(list)
-    for measure in measures:
-        groups[key(measure)].append(measure)
-    return list(groups.values())
 
 
 def _run(jobs: Sequence[Callable[[], Answers]]) -> Answers:

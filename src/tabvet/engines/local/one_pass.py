@@ -75,11 +75,12 @@ class OnePass:
             self.rows += batch.rows.height
             rows, partials = evaluated.result()
             for name, tally in self._tallies.values():
-                tally.add_verdicts(rows, rows[name])
+                tally.add_verdicts(rows, rows[name].alias(""))
             for aggregator, partial in zip(self._aggregators, partials, strict=True):
                 aggregator.add(partial)
             for names, accumulator in self._folds.values():
-                accumulator.add([rows[name] for name in names])
+                # Unnamed, since a series looks its own name up, and `*` would be a pattern.
+                accumulator.add([rows[name].alias("") for name in names])
             kept = with_location(rows, self._spooled) if self._spooled else rows.select(ROW)
             if self._spooled or self.hashed:
                 spool.append(kept.hstack([rows[name] for name in self.hashed.values()]))

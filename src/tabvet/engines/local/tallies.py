@@ -38,9 +38,9 @@ class Tally:
         if room := self.limit - len(self._first):
             self._first += with_location(rows, self.shown)[failing.head(room)].to_dicts()
 
-    def add_failing(self, rows: pl.DataFrame) -> None:
-        """Rows that all fail, in any order."""
-        self.failed += rows.height
+    def add_failing(self, rows: pl.DataFrame, among: int | None = None) -> None:
+        """Rows that all fail, in any order. They may be only the first `among` so many."""
+        self.failed += among or rows.height
         if self.on_failing:
             self.on_failing(self.measure, rows)
         if len(self._first) == self.limit:
