@@ -23,7 +23,9 @@ def cases(bench):
     with postgres.serve() as url, tempfile.TemporaryDirectory() as scratch:
 
         def case(title, source, rows, peers=None, runs=None):
-            folders = {name: Path(tempfile.mkdtemp(dir=scratch)) for name in ("tabvet", *peers or ())}
+            folders = {
+                name: Path(tempfile.mkdtemp(dir=scratch)) for name in ("tabvet", *(peers or ()))
+            }
             commands = {"tabvet": tabvet("extract", source, "-o", folders["tabvet"])}
             commands |= {name: [*command, folders[name]] for name, command in (peers or {}).items()}
             return Case(title, commands, partial(verify_rows, folders, rows), runs)
