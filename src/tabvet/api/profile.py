@@ -1,6 +1,6 @@
 """`tabvet.profile`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Literal
 
@@ -10,7 +10,7 @@ from tabvet.profiling.facts import Depth
 from tabvet.profiling.profile import examine
 from tabvet.profiling.quality import CUTOFFS, MAX_AGE_DAYS, Standards, scored
 from tabvet.profiling.results import Profile
-from tabvet.profiling.subjects import find_subject, optional_contract
+from tabvet.profiling.subjects import Names, find_subject, optional_contract
 
 
 def profile(
@@ -19,12 +19,12 @@ def profile(
     *,
     table: str | None = None,
     exact: bool = False,
-    columns: str | Sequence[str] = (),
+    columns: Names = None,
     top: int = 10,
-    key: str | Sequence[str] = (),
+    key: Names = None,
     outliers: Literal["iqr", "zscore"] = "iqr",
     threshold: float | None = None,
-    years: str | Sequence[str] = (),
+    years: Names = None,
     max_age_days: float = MAX_AGE_DAYS,
     cutoff: float | Mapping[str, float] | None = None,
     at: datetime | date | str | None = None,

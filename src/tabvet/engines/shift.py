@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tabvet.engines.measures import Aggregate, Frequencies, Study, ask, ask_all
+from tabvet.engines.measures import Aggregate, Frequencies, Groups, Study, ask, ask_all
 from tabvet.expr import build, functions
 from tabvet.expr.tree import Expr, Literal
 from tabvet.model.types import DATE, INT, REAL, TIME, Type
@@ -20,6 +20,7 @@ from tabvet.stats import distances
 
 CUT_FRACTIONS = (0.01, 0.05, 0.1, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.9, 0.95, 0.99)
 MOST_CATEGORIES = 100
+PROFILE_VERSION = 1  # of a saved profile, from which `drift` takes bins
 MODERATE_PSI, LARGE_PSI, SIGNIFICANCE = 0.1, 0.25, 0.01
 _EPOCH = datetime(1970, 1, 1)
 
@@ -100,20 +101,34 @@ def bins_of(value: Expr) -> Study[Bins | None]:
     found = yield from ask_all([Aggregate("quantile", place, fraction=f) for f in CUT_FRACTIONS])
     if not found[0][()].rows:
         return None
-    return (yield from counted_into(Bins((), cuts=cuts_of(q[()].value for q in found)), value))
+    empty = Bins((), cuts=cuts_of(each[()].value for each in found))
+    return (yield from counted_into([(empty, value)]))[0]
 
 
-def counted_into(bins: Bins, value: Expr) -> Study[Bins]:
-    """The same bins, with this column's counts."""
+def counted_into(columns: Sequence[tuple[Bins, Expr]]) -> Study[list[Bins]]:
+    """Each of the bins again, with its column's counts."""
+    wanted = [_counting(bins, value) for bins, value in columns]
+    answers = iter((yield from ask_all([measure for each in wanted for measure in each])))
+    return [
+        _recounted(bins, [next(answers) for _ in measures])
+        for (bins, _), measures in zip(columns, wanted, strict=True)
+    ]
+
+
+def _counting(bins: Bins, value: Expr) -> list[Aggregate]:
     if bins.cuts:
         place = position(value)
-        measures = [Aggregate("count", place), *(count_below(place, cut) for cut in bins.cuts)]
-        rows, *below = (answer[()].value for answer in (yield from ask_all(measures)))
-        return ordered_bins(bins.cuts, below, rows)
+        return [Aggregate("count", place), *(count_below(place, cut) for cut in bins.cuts)]
     text = functions.text(value)
     known = build.if_(build.is_in(text, bins.values), text)
-    groups = yield from ask(Aggregate("count", where=build.is_present(text), by=(known,)))
-    counts = {key: statistic.value for (key,), statistic in groups.items()}
+    return [Aggregate("count", where=build.is_present(text), by=(known,))]
+
+
+def _recounted(bins: Bins, answers: Sequence[Groups]) -> Bins:
+    if bins.cuts:
+        rows, *below = (answer[()].value for answer in answers)
+        return ordered_bins(bins.cuts, below, rows)
+    counts = {key: statistic.value for (key,), statistic in answers[0].items()}
     return Bins(tuple(counts.get(each, 0) for each in (*bins.values, None)), values=bins.values)
 
 

@@ -17,7 +17,7 @@ from tabvet.profiling.duplicates import repeated_keys, repeated_rows
 from tabvet.profiling.facts import Depth, Facts
 from tabvet.profiling.measuring import measured
 from tabvet.profiling.results import Bin, ColumnProfile, Duplicates, Frequency, Profile
-from tabvet.profiling.subjects import Subject
+from tabvet.profiling.subjects import Names, Subject
 from tabvet.profiling.survey import Reading, Survey
 from tabvet.profiling.typed import inferred, is_untyped, studies_for
 from tabvet.profiling.typing import Typed
@@ -40,8 +40,8 @@ def examine(
     subject: Subject,
     depth: Depth,
     *,
-    only: Sequence[str] = (),
-    key: Sequence[str] = (),
+    only: Names = None,
+    key: Names = None,
     duplicates: bool = True,
 ) -> Examined:
     """One pass over local data, and one more for the columns whose first rows misled."""

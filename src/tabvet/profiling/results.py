@@ -6,12 +6,11 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct, structs
 
-from tabvet.engines.shift import Bins
+from tabvet.engines.shift import PROFILE_VERSION, Bins
 from tabvet.model import display
 from tabvet.model.values import plain
 from tabvet.stats.fences import Fences
 
-PROFILE_VERSION = 1
 Level = Literal["info", "warning", "high"]
 
 

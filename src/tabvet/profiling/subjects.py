@@ -1,7 +1,7 @@
 """The table to profile or compare, and what a contract says about its columns."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +16,14 @@ from tabvet.sources.opening import open_table
 from tabvet.sources.options import CsvOptions
 from tabvet.sources.table import Table
 
+Names = str | Sequence[str] | None
+
+
+def listed(names: Names, known: Container[str]) -> list[str]:
+    """One name or several. Commas part them, unless a column is called just that."""
+    written = [names] if isinstance(names, str) else names or ()
+    return [part for name in written for part in ([name] if name in known else name.split(","))]
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -26,8 +34,8 @@ class Subject:
     declared: Mapping[str, Spelling] = field(default_factory=dict)
     notes: Sequence[str] = ()
 
-    def stored_names(self, names: str | Sequence[str]) -> list[str]:
-        names = [names] if isinstance(names, str) else names
+    def stored_names(self, names: Names) -> list[str]:
+        names = listed(names, self.table.schema)
         found = match_names(names, self.table.schema)
         for name in names:
             if name not in found:
@@ -92,9 +100,9 @@ def _described(
     guardians: Sequence[TableContract],
     notes: Sequence[str] = (),
 ) -> Subject:
-    listed = terms.spec.columns if terms else {}
-    matched = match_names(listed, table.schema)
-    declared: dict[str, Spelling] = {stored: listed[name] for name, stored in matched.items()}
+    specs = terms.spec.columns if terms else {}
+    matched = match_names(specs, table.schema)
+    declared: dict[str, Spelling] = {stored: specs[name] for name, stored in matched.items()}
     columns = (column for each in guardians for column in each.spec.columns.items())
     secret = {fold(name) for name, spec in columns if spec.sensitive}
     for name in table.schema:

@@ -14,7 +14,7 @@ from tabvet.profiling.typing import Typed, typing_studies
 from tabvet.sources.table import Table
 
 # Sources of these kinds say what type each column is. In others, text may spell any type.
-_TYPED_KINDS = ("parquet", "frame", "arrow", "sql")
+_TYPED_KINDS = ("parquet", "frame", "arrow", "sql", "database")
 
 
 def is_untyped(table: Table, name: str) -> bool:

@@ -14,19 +14,17 @@ _BLOCKS = "▁▂▃▄▅▆▇█"
 _BARS = 12
 _WIDEST_NAME = 32
 _LEVEL_COLOURS = {"high": "red", "warning": "yellow", "info": "cyan"}
+HEADER = ("column", "type", "missing", "distinct", "spread", "values")
 ESTIMATES = f"{ABOUT} is an estimate and {AT_LEAST} a lower bound. --exact computes them in full."
 
 
 def text(profile: Profile) -> str:
-    size = f"{counted(profile.rows, 'row')}, {counted(len(profile.columns), 'column')}"
-    header = [dim(title) for title in ("column", "type", "missing", "distinct", "spread", "")]
+    rows = [_styled(cells(column, profile.rows)) for column in profile.columns]
     lines = [
-        heading(profile.name, f"{profile.source}, {size}"),
+        heading(profile.name, f"{profile.source}, {size(profile)}"),
         *(dim(f"  note  {note}") for note in profile.notes),
         "",
-        *aligned(
-            [header, *(_row(column, profile.rows) for column in profile.columns)], right=(2, 3)
-        ),
+        *aligned([[*map(dim, HEADER)], *rows], right=(2, 3)),
         "",
         *_quality(profile),
         *recommendations(profile.recommendations),
@@ -34,6 +32,10 @@ def text(profile: Profile) -> str:
     if has_estimates(profile):
         lines += ["", dim(ESTIMATES)]
     return "\n".join(lines).rstrip()
+
+
+def size(profile: Profile) -> str:
+    return f"{counted(profile.rows, 'row')}, {counted(len(profile.columns), 'column')}"
 
 
 def has_estimates(profile: Profile) -> bool:
@@ -45,43 +47,56 @@ def about(column: ColumnProfile, of: str, mark: str = ABOUT) -> str:
     return mark if column.is_estimated(of) else ""
 
 
-def oddities(column: ColumnProfile) -> list[str]:
+def odd_counts(column: ColumnProfile) -> dict[str, int]:
     """The counts that are worth a mention only when they are not zero."""
-    counts = {
-        f"not {column.type}": column.invalid,
-        "NaN": column.nan,
-        "infinite": column.infinite,
-        "empty": column.empty,
-    }
-    found = [f"{count:,} {what}" for what, count in counts.items() if count]
-    if column.outliers:
-        found.append(about(column, "outliers") + counted(column.outliers, "outlier"))
-    return found
+    counts = {"NaN": column.nan, "infinite": column.infinite, "empty": column.empty}
+    return {what: n for what, n in {f"not {column.type}": column.invalid, **counts}.items() if n}
+
+
+def lengths(column: ColumnProfile) -> str:
+    return " to ".join(map(str, dict.fromkeys([column.min_length, column.max_length])))
 
 
 def has_common_values(column: ColumnProfile) -> bool:
     """Whether the top values say more about the column than its shapes do."""
     top = column.top_values or ()
-    return bool(top) and top[0].count > 1 and top[0].count * 200 >= column.count
+    return bool(top) and (column.distinct == len(top) or top[0].count >= max(column.count / 50, 2))
 
 
-def _row(column: ColumnProfile, rows: int) -> list[str]:
-    name = printable(column.name)
-    common = [each.count for each in column.top_values or ()] if has_common_values(column) else []
-    counts = [each.count for each in column.histogram or ()] or common
+def cells(column: ColumnProfile, rows: int) -> list[str]:
+    """A column's line under `HEADER`."""
+    common = column.top_values if has_common_values(column) else None
+    counts = [each.count for each in column.histogram or ()] or [e.count for e in common or ()]
+    odd = [f"{count:,} {what}" for what, count in odd_counts(column).items()]
+    if column.outliers:
+        odd.append(about(column, "outliers") + counted(column.outliers, "outlier"))
     return [
-        style(name if len(name) <= _WIDEST_NAME else name[: _WIDEST_NAME - 1] + "…", bold=True),
-        dim(column.type or ""),
-        style(percent(column.missing / rows), fg="yellow") if column.missing else dim("0"),
+        printable(column.name),
+        column.type or "",
+        percent(column.missing / rows) if column.missing else "0",
         "" if column.distinct is None else f"{about(column, 'distinct')}{column.distinct:,}",
-        style(spark(counts), fg="blue"),
-        "  ".join(filter(None, [_gist(column), ", ".join(dim(o) for o in oddities(column))])),
+        spark(counts)
+        + about(column, "histogram" if column.histogram else "top_values") * bool(counts),
+        "; ".join(filter(None, [gist(column), *odd])),
     ]
 
 
-def _gist(column: ColumnProfile) -> str:
+def _styled(line: Sequence[str]) -> list[str]:
+    name, type, missing, distinct, spread, values = line
+    return [
+        style(name if len(name) <= _WIDEST_NAME else name[: _WIDEST_NAME - 1] + "…", bold=True),
+        dim(type),
+        dim(missing) if missing == "0" else style(missing, fg="yellow"),
+        distinct,
+        style(spread, fg="blue"),
+        values,
+    ]
+
+
+def gist(column: ColumnProfile) -> str:
+    """What the values are like, in a phrase."""
     if column.sensitive:
-        return dim("sensitive")
+        return "sensitive"
     if column.quantiles:
         median = f", median {about(column, 'quantiles')}{rounded(column.quantiles['0.5'])}"
         return f"{brief(column.min)} to {brief(column.max)}" + median * (column.mean is not None)
@@ -93,13 +108,12 @@ def _gist(column: ColumnProfile) -> str:
         )
     if column.max_length is None:
         return ""
-    lengths = " to ".join(map(str, dict.fromkeys([column.min_length, column.max_length])))
     usual = [each for each in (column.shapes or ())[:1] if 2 * each.count >= column.count]
     shaped = (
         f", {about(column, 'shapes')}{percent(each.count / column.count)} like {quoted(each.value)}"
         for each in usual
     )
-    return f"length {lengths}" + "".join(shaped)
+    return f"length {lengths(column)}" + "".join(shaped)
 
 
 def _shown(value: object) -> str:
@@ -110,8 +124,8 @@ def _shown(value: object) -> str:
 
 def spark(counts: Sequence[int]) -> str:
     """A small histogram. An empty bin is blank, and no other is."""
-    size = -(-len(counts) // _BARS) or 1
-    merged = [sum(counts[at : at + size]) for at in range(0, len(counts), size)]
+    step = -(-len(counts) // _BARS) or 1
+    merged = [sum(counts[at : at + step]) for at in range(0, len(counts), step)]
     return "".join(_BLOCKS[(8 * count - 1) // max(merged)] if count else " " for count in merged)
 
 
@@ -162,11 +176,11 @@ def dim(words: str) -> str:
 def aligned(rows: Iterable[Sequence[str]], right: Sequence[int] = ()) -> Iterator[str]:
     """Styled cells in columns, indented."""
     table = [[(cell, cell_len(unstyle(cell))) for cell in row] for row in rows]
-    widths = [max(size for _, size in column) for column in zip(*table, strict=True)]
+    widths = [max(n for _, n in column) for column in zip(*table, strict=True)]
     for row in table:
-        pads = [" " * (width - size) for width, (_, size) in zip(widths, row, strict=True)]
-        cells = (
+        pads = [" " * (width - n) for width, (_, n) in zip(widths, row, strict=True)]
+        padded = (
             pad + cell if at in right else cell + pad
             for at, (pad, (cell, _)) in enumerate(zip(pads, row, strict=True))
         )
-        yield ("  " + "  ".join(cells)).rstrip()
+        yield ("  " + "  ".join(padded)).rstrip()

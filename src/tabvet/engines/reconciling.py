@@ -1,0 +1,270 @@
+"""Two tables' rows, paired by key: which were added, removed and changed.
+
+`tabvet diff` and the `reconcile` rule both rest on this. Each table is read once, wherever it is,
+and pairs are found a part at a time, so memory is bounded.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+from math import ceil
+from typing import Any, Literal, NamedTuple
+
+import polars as pl
+from msgspec import Struct
+
+from tabvet.analytics.keys import fingerprint
+from tabvet.analytics.spill import Spool, partitioned
+from tabvet.expr import build, functions
+from tabvet.expr.columns import Column
+from tabvet.expr.to_polars import dtype_of, to_polars
+from tabvet.expr.tree import Expr, Field
+from tabvet.model.errors import ContractError
+from tabvet.model.threads import ahead
+from tabvet.model.types import OTHER, REAL
+from tabvet.model.values import spell
+from tabvet.sources.table import ROW, Table
+
+CELLS_IN_MEMORY = 4_000_000
+Change = Literal["added", "removed", "changed"]
+Pair = tuple[Column, Column]
+_AFTER, _TURN = "_after", "turn"
+
+
+class Tolerance(NamedTuple):
+    """How far apart two numbers may be: by `amount`, or by that `share` of the larger."""
+
+    amount: Decimal = Decimal(0)
+    share: bool = False
+
+    @classmethod
+    def read(cls, written: object) -> "Tolerance":
+        text = spell(written).strip()
+        number = re.fullmatch(r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]-?[0-9]{1,2})?) ?(%?)", text)
+        if not number:
+            raise ValueError(f"{text!r} is no tolerance. Write it like 0.01 or 0.5%.")
+        return cls(Decimal(number[1]) / (100 if number[2] else 1), bool(number[2]))
+
+    def allows(self, one: Expr, other: Expr) -> Expr:
+        larger = functions.extreme("ge", functions.absolute(one), functions.absolute(other))
+        room = functions.multiply(larger, self.amount) if self.share else build.lit(self.amount)
+        if one.type == REAL:  # as floats, 1.01 - 1.00 is a little over 0.01
+            room = functions.add(room, functions.multiply(larger, Decimal("4e-16")))
+        gap = functions.absolute(functions.subtract(one, other))
+        return build.all_of([build.le(gap, room), build.lt(larger, 1.79e308)])
+
+
+class RowChange(Struct, frozen=True, kw_only=True):
+    """`cells` has each changed column's value before and after. Sensitive values are None."""
+
+    change: Change
+    key: dict[str, str | None]
+    cells: dict[str, tuple[str | None, str | None]] = {}
+    row_before: int | None = None
+    row_after: int | None = None
+
+
+class RowChanges(Struct, frozen=True, kw_only=True):
+    """Exact counts, and the first changes of each kind by key. `columns` counts changed cells."""
+
+    key: tuple[str, ...]
+    added: int
+    removed: int
+    changed: int
+    unchanged: int
+    repeated_keys: int
+    columns: dict[str, int]
+    sensitive: tuple[str, ...]
+    examples: tuple[RowChange, ...]
+
+    @property
+    def differing(self) -> int:
+        return self.added + self.removed + self.changed
+
+
+class _Compared(NamedTuple):
+    """A column of both tables, in one type, and the name that it is held under."""
+
+    name: str
+    slot: str
+    values: tuple[Expr, Expr]
+    sensitive: bool
+
+
+def compare_rows(
+    tables: tuple[Table, Table],
+    key: Sequence[Pair],
+    columns: Sequence[Pair],
+    tolerance: Tolerance,
+    examples: int,
+) -> RowChanges:
+    """Missing values equal each other. Rows that share a key are paired, identical ones first."""
+    keys = [_compared(pair, f"key{at}") for at, pair in enumerate(key)]
+    cells = [_compared(pair, f"cell{at}") for at, pair in enumerate(columns)]
+    misfits = [each for at, pair in enumerate(columns) if (each := _misfits(pair, f"text{at}"))]
+    keys += [each for at, pair in enumerate(key) if (each := _misfits(pair, f"odd{at}"))]
+    judge = _Judge(keys, [*cells, *misfits], tolerance, examples)
+    with Spool() as before, Spool() as after:
+        rows = sum(
+            _set_aside(table, side, [*keys, *cells, *misfits], spool)
+            for side, (table, spool) in enumerate(zip(tables, (before, after), strict=True))
+        )
+        parts = ceil(rows * (len(keys) + len(cells) + 1) / CELLS_IN_MEMORY)
+        hashed = fingerprint([each.slot for each in keys])
+        with (
+            partitioned(before.scan(), hashed, parts) as befores,
+            partitioned(after.scan(), hashed, parts) as afters,
+        ):
+            for ours, theirs in zip(befores, afters, strict=True):
+                judge.add(ours.collect(), theirs.collect())
+    return judge.result(numbered=[table.kind not in ("sql", "database") for table in tables])
+
+
+def _compared(pair: Pair, slot: str) -> _Compared:
+    before, after = (column.value for column in pair)
+    if OTHER not in (before.type, after.type):
+        try:
+            before, after = build.unify(before, after)
+        except ContractError:  # a number against a text, say: compare them as written
+            before, after = (functions.text(column.cell) for column in pair)
+    secret = any(column.spelling.sensitive for column in pair)
+    return _Compared(pair[1].name, slot, (before, after), secret)
+
+
+def _misfits(pair: Pair, slot: str) -> _Compared | None:
+    """Cells that fail their type have no value, so their texts are compared."""
+    if any(c.field.type == OTHER for c in pair) or all(c.value == c.cell for c in pair):
+        return None
+    before, after = (build.if_(build.is_null(c.value), functions.text(c.cell)) for c in pair)
+    return _compared(pair, slot)._replace(values=(before, after))
+
+
+def _set_aside(table: Table, side: int, compared: Sequence[_Compared], spool: Spool) -> int:
+    values = {each.slot: each.values[side] for each in compared}
+    names = list(dict.fromkeys(field.name for field in build.fields_of(*values.values())))
+    columns = {slot: _held(value) for slot, value in values.items()}
+    rows = 0
+    for _, done in ahead(lambda batch: batch.rows.select(ROW, **columns), table.batches(names)):
+        spool.append(done.result())
+        rows += done.result().height
+    return rows
+
+
+def _held(value: Expr) -> pl.Expr:
+    """One kind can be stored in several widths, and only equal ones hash alike."""
+    if value.type == OTHER:
+        return pl.when(to_polars(value).is_not_null()).then(to_polars(value).hash().cast(pl.String))
+    wide = {"int": pl.Int128, "null": pl.String}.get(value.type.kind)
+    return to_polars(value).cast(wide or dtype_of(value.type))
+
+
+class _Judge:
+    def __init__(
+        self, keys: list[_Compared], cells: list[_Compared], tolerance: Tolerance, limit: int
+    ) -> None:
+        self._keys, self._cells, self._limit = keys, cells, limit
+        self._on = [each.slot for each in keys]
+        self._differs: dict[str, pl.Expr] = {}
+        for each in cells:
+            differs = _differs(each, tolerance)
+            self._differs[each.name] = self._differs.get(each.name, pl.lit(False)) | differs
+        self._flags = {name: f"differs{at}" for at, name in enumerate(self._differs)}
+        self._counts: Counter[str] = Counter()
+        self._by_column: Counter[str] = Counter()
+        self._first: list[pl.DataFrame] = []
+
+    def add(self, before: pl.DataFrame, after: pl.DataFrame) -> None:
+        on = self._on
+        if repeats := sum(side.height - side.select(on).n_unique() for side in (before, after)):
+            self._counts["repeated_keys"] += repeats
+            before, after = self._without_twins(before, after)
+            before, after, on = _in_turns(before, on), _in_turns(after, on), [*on, _TURN]
+        joined = before.join(after, on, "full", suffix=_AFTER, nulls_equal=True, coalesce=True)
+        gone, new = pl.col(ROW + _AFTER).is_null(), pl.col(ROW).is_null()
+        flags = {self._flags[name]: each & ~gone & ~new for name, each in self._differs.items()}
+        change = (
+            pl.when(new).then(pl.lit("added"))
+            .when(gone).then(pl.lit("removed"))
+            .when(pl.any_horizontal(pl.lit(False), *flags)).then(pl.lit("changed"))
+        )  # fmt: skip
+        judged = joined.with_columns(**flags).with_columns(change=change).drop(_TURN, strict=False)
+        differing = judged.filter(pl.col("change").is_not_null())
+        self._counts["unchanged"] += judged.height - differing.height
+        self._counts.update(dict(differing["change"].value_counts().rows()))
+        self._by_column.update({n: int(differing[f].sum()) for n, f in self._flags.items()})
+        self._first = [self._earliest(pl.concat([*self._first, self._earliest(differing)]))]
+
+    def _without_twins(
+        self, before: pl.DataFrame, after: pl.DataFrame
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        whole = [each.slot for each in (*self._keys, *self._cells)]
+        ours, theirs = _in_turns(before, whole), _in_turns(after, whole)
+        left, right = (
+            one.join(other, [*whole, _TURN], "anti", nulls_equal=True, maintain_order="left")
+            for one, other in ((ours, theirs), (theirs, ours))
+        )
+        self._counts["unchanged"] += before.height - left.height
+        return left, right
+
+    def _earliest(self, rows: pl.DataFrame) -> pl.DataFrame:
+        order = [*self._on, ROW, ROW + _AFTER]
+        kinds = (rows.filter(change=kind) for kind in ("changed", "removed", "added"))
+        return pl.concat(
+            kind.bottom_k(self._limit, by=order).sort(order, nulls_last=True) for kind in kinds
+        )
+
+    def result(self, numbered: Sequence[bool]) -> RowChanges:
+        compared = (*self._keys, *self._cells)
+        examples = (
+            RowChange(
+                change=row["change"],
+                key={each.name: _shown(row, self._keys, each.name) for each in self._keys},
+                cells={
+                    name: (_shown(row, self._cells, name), _shown(row, self._cells, name, _AFTER))
+                    for name, flag in self._flags.items()
+                    if row[flag]
+                },
+                row_before=row[ROW] if numbered[0] else None,
+                row_after=row[ROW + _AFTER] if numbered[1] else None,
+            )
+            for row in self._first[0].iter_rows(named=True)
+        )
+        return RowChanges(
+            key=tuple(dict.fromkeys(each.name for each in self._keys)),
+            added=self._counts["added"],
+            removed=self._counts["removed"],
+            changed=self._counts["changed"],
+            unchanged=self._counts["unchanged"],
+            repeated_keys=self._counts["repeated_keys"],
+            columns={name: count for name, count in self._by_column.most_common() if count},
+            sensitive=tuple(dict.fromkeys(each.name for each in compared if each.sensitive)),
+            examples=tuple(examples),
+        )
+
+
+def _differs(cell: _Compared, tolerance: Tolerance) -> pl.Expr:
+    before, after = (Field(cell.values[0].type, cell.slot + side) for side in ("", _AFTER))
+    unequal = to_polars(before).ne_missing(to_polars(after))
+    if not (tolerance.amount and before.type.is_number):
+        return unequal
+    return unequal & ~to_polars(tolerance.allows(before, after)).fill_null(False)
+
+
+def _in_turns(rows: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
+    """Number the rows that agree in `by`, so that the first pairs with the first, and so on."""
+    return rows.with_columns(pl.int_range(pl.len()).over(by).alias(_TURN))
+
+
+def _shown(
+    row: dict[str, Any], among: Sequence[_Compared], name: str, side: str = ""
+) -> str | None:
+    """The one place where cells enter a comparison, and so where sensitive ones are withheld."""
+    for each in among:
+        if (
+            each.name == name
+            and not each.sensitive
+            and (value := row[each.slot + side]) is not None
+        ):
+            return "(nested)" if OTHER in (v.type for v in each.values) else spell(value)
+    return None
