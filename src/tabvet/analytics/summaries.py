@@ -70,8 +70,8 @@ def _surveyed(
         spools = (stack.enter_context(Spool(MEMORY_BYTES // len(names))) for _ in names)
         censuses = {n: Census([question], spool=next(spools) if exact else None) for n in names}
         for batch in batches(frame):
-            for values in batch:
-                censuses[values.name].add(_present(values))
+            for census, values in zip(censuses.values(), batch, strict=True):
+                census.add(_present(values.alias("value")))
         for name, census in censuses.items():
             with census.finished(top) as (counted, ranking):
                 yield name, counted, ranking

@@ -21,10 +21,12 @@ _CHEAP_TO_CONFIRM = 1_000_000
 _BETWEEN, _NOTHING, _ESCAPE = "\x1f", "\x1e", "\x1b"
 
 
-def repeated_rows(
-    columns: Sequence[Column], *, local: bool, exactly: bool
+def duplicates(
+    columns: Sequence[Column], *, keyed: bool, local: bool, exactly: bool
 ) -> Study[Duplicates | None]:
-    """None where the engine cannot compare some column's values."""
+    """Of a key, or of whole rows. None where the engine cannot compare some column's values."""
+    if keyed:
+        return (yield from _repeated_keys(columns))
     cells = tuple(column.cell for column in columns)
     try:
         if local:
@@ -39,7 +41,7 @@ def repeated_rows(
     return Duplicates(rows=found.tested, count=found.failed, count_method=EXACT)
 
 
-def repeated_keys(key: Sequence[Column]) -> Study[Duplicates]:
+def _repeated_keys(key: Sequence[Column]) -> Study[Duplicates]:
     """As for the `unique` rule, a key is skipped only if all its parts are missing."""
     values = [column.value for column in key]
     whole = values[0] if len(key) == 1 else _joined(values)

@@ -13,7 +13,7 @@ from tabvet.engines.studies import engine_for, run_studies
 from tabvet.expr.columns import Column
 from tabvet.model.types import REAL, TEXT, Spelling
 from tabvet.model.values import counted
-from tabvet.profiling.duplicates import repeated_keys, repeated_rows
+from tabvet.profiling.duplicates import duplicates
 from tabvet.profiling.facts import Depth, Facts
 from tabvet.profiling.measuring import measured
 from tabvet.profiling.results import Bin, ColumnProfile, Duplicates, Frequency, Profile
@@ -42,7 +42,7 @@ def examine(
     *,
     only: Names = None,
     key: Names = None,
-    duplicates: bool = True,
+    repeated_rows: bool = True,
 ) -> Examined:
     """One pass over local data, and one more for the columns whose first rows misled."""
     table = subject.table
@@ -57,12 +57,10 @@ def examine(
     columns = _columns(table, spellings | _guessed(table, untyped))
 
     def repeats() -> Study[Duplicates | None]:
-        if key:
-            return (yield from repeated_keys([columns[name] for name in key]))
-        whole = [columns[name] for name in names] if duplicates else []
-        return (
-            (yield from repeated_rows(whole, local=local, exactly=depth.exact)) if whole else None
-        )
+        if not repeated_rows:
+            return None
+        chosen = [columns[name] for name in key or names]
+        return (yield from duplicates(chosen, keyed=bool(key), local=local, exactly=depth.exact))
 
     def describe(which: Sequence[str]) -> list[Study[Any]]:
         chosen = [columns[name] for name in which]

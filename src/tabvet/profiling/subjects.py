@@ -1,6 +1,7 @@
 """The table to profile or compare, and what a contract says about its columns."""
 
 import os
+import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -108,5 +109,10 @@ def _described(
     for name in table.schema:
         if fold(name) in secret:
             declared[name] = structs.replace(declared.get(name, Spelling()), sensitive=True)
-    stem = table.label.rpartition("#")[2].replace("\\", "/").rstrip("/").rpartition("/")[2]
-    return Subject(table, terms.name if terms and not notes else stem, declared, notes)
+    name = terms.name if terms and not notes else short_name(table.label)
+    return Subject(table, name, declared, notes)
+
+
+def short_name(label: str) -> str:
+    """The table or file, without the way to it."""
+    return re.split(r"[/\\#]", label.rstrip("/\\"))[-1]

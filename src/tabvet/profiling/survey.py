@@ -100,10 +100,10 @@ class _ColumnSurvey:
     def note_missing(self, stored: pl.Series, cells: pl.Series) -> None:
         self._facts.missing += (missing := cells.null_count())
         if self._may_be_nan and missing > stored.null_count():
-            self._facts.nan += int(stored.is_nan().sum())
+            self._facts.nan += int(stored.alias("value").is_nan().sum())
 
     def add(self, pieces: Sequence[pl.Series]) -> None:
-        values = pl.concat(pieces, rechunk=True) if pieces[1:] else pieces[0]
+        values = (pl.concat(pieces, rechunk=True) if pieces[1:] else pieces[0]).alias("value")
         self._facts.count += (count := values.count())
         if _is_plain(self._facts.type):
             self._census.add(values if count == len(values) else values.drop_nulls())

@@ -196,8 +196,7 @@ def _flow(figure: _Figure) -> Option:
         "lineStyle": {"color": "source", "opacity": 0.25},
         "draggable": False,
         "nodeWidth": 10,
-        **{"left": 2, "right": 92, "top": 10, "bottom": 10},
-    }
+    } | {"left": 2, "right": 92, "top": 10, "bottom": 10}
     return {"series": [sankey], "tooltip": {"trigger": "item"}, "height": 320}
 
 
@@ -237,24 +236,16 @@ class Point(NamedTuple):
 
 def trend_chart(title: str, points: Sequence[Point], unit: str | None = None) -> Markup:
     """A line through the points, in their expected band. The unit `ratio` shows percentages."""
-    quiet = {"type": "line", "stack": "band", "stackStrategy": "all", "symbol": "none"}
-    quiet |= {"lineStyle": {"opacity": 0}, "silent": True, "tooltip": {"show": False}}  # type: ignore[dict-item]
+    unlined = {"type": "line", "lineStyle": {"opacity": 0}, "tooltip": {"show": False}}
+    band = unlined | {"stack": "band", "stackStrategy": "all", "symbol": "none", "silent": True}
     widths = [[p.at, None if p.low is None or p.high is None else p.high - p.low] for p in points]
-    flagged = {"symbolSize": 9, "itemStyle": {"color": "--fail"}, "lineStyle": {"opacity": 0}}
+    line = {"type": "line", "name": title, "showSymbol": len(points) < 40}
+    flagged = [[p.at, p.value] for p in points if p.flagged]
     series: list[Option] = [
-        {**quiet, "data": [[p.at, p.low] for p in points]},
-        {**quiet, "data": widths, "areaStyle": {"color": "--series-1", "opacity": 0.14}},
-        {
-            "type": "line",
-            "name": title,
-            "data": [[p.at, p.value] for p in points],
-            "itemStyle": {"color": "--series-1"},
-            "showSymbol": len(points) < 40,
-        },
-        {
-            **{"type": "line", "tooltip": {"show": False}, "showAllSymbol": True, **flagged},
-            "data": [[p.at, p.value] for p in points if p.flagged],
-        },
+        band | {"data": [[p.at, p.low] for p in points]},
+        band | {"data": widths, "areaStyle": {"color": "--series-1", "opacity": 0.14}},
+        line | {"data": [[p.at, p.value] for p in points], "itemStyle": {"color": "--series-1"}},
+        unlined | {"data": flagged, "symbolSize": 9, "itemStyle": {"color": "--fail"}},
     ]
     option = _grid({"type": "time"}, {"type": "value", "scale": True, "splitNumber": 3}, series)
     header = ["time", "value", "expected from", "to"]

@@ -1,0 +1,69 @@
+import json
+from pathlib import Path
+
+import click
+
+from tabvet.cli import shared
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.group("pack")
+def command() -> None:
+    """Make and run packs: analyses of your own.
+
+    \b
+    Examples:
+      tabvet pack new sales
+      tabvet pack run sales orders.csv -o report.html
+    """
+
+
+@command.command()
+@click.argument("folder", metavar="DIR", type=_FOLDER)
+@shared.json_option
+def new(folder: Path, as_json: bool) -> None:
+    """Write a small working pack to DIR, to build on.
+
+    \b
+    Examples:
+      tabvet pack new sales
+    """
+    from tabvet.packs.running import new_pack
+
+    files = list(map(str, new_pack(folder)))
+    shared.show(json.dumps({"files": files}) if as_json else "\n".join(files))
+    shared.advise(f"Try it: tabvet pack run {folder} DATA")
+
+
+@command.command()
+@click.argument("folder", metavar="DIR", type=_FOLDER)
+@click.argument("source", required=False, type=shared.DATA)
+@click.option("--target", type=shared.DATA, metavar="DATA", help="A second table, to compare with.")
+@shared.output_options
+def run(
+    folder: Path,
+    source: str | None,
+    target: str | None,
+    as_json: bool,
+    format: str | None,
+    outputs: tuple[Path, ...],
+) -> None:
+    """Run the pack in DIR on SOURCE, and show its report.
+
+    This runs DIR/main.py, which can do whatever a Python program can. Its results are saved in DIR.
+    With no SOURCE, it reads the one in source_conf.json.
+
+    \b
+    Examples:
+      tabvet pack run sales orders.csv
+      tabvet pack run sales orders.csv --target last_week.csv -o report.html
+    """
+    from tabvet.packs.running import run_pack
+
+    inputs = [
+        folder / "main.py",
+        *folder.glob("*_conf.json"),
+        *map(Path, filter(None, [source, target])),
+    ]
+    shared.emit(run_pack(folder, source, target), as_json, format, outputs, inputs)
