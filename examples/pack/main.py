@@ -26,7 +26,7 @@ with tabvet.Pack() as pack:
     late = analytics.failures(orders, pl.col("days") > 2 * promised, limit=1)
     if late.total:
         first = late.rows["order_id"][0]
-        advice = f"{late.total} orders took over {2 * promised} days to ship. Start with {first}."
+        advice = f"Orders that took over {2 * promised} days to ship: {late.total}, first {first}."
         pack.recommendations.add(advice, type="shipping", level="warning", column="shipped")
 
     pack.figures.declare_measure("orders")

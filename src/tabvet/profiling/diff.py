@@ -188,7 +188,7 @@ def _column_diffs(
     before: Examined, after: Examined, b: Subject, pairs: Mapping[str, str]
 ) -> tuple[ColumnDiff, ...]:
     baselines = {
-        was: bins
+        was: _with_new_values(bins, after.facts[now].bins)
         for was, now in pairs.items()
         if (bins := before.facts[was].bins)
         and after.facts[now].count
@@ -228,3 +228,11 @@ def _column_diffs(
             )
         )
     return tuple(diffs)
+
+
+def _with_new_values(bins: Bins, later: Bins | None) -> Bins:
+    """Where every earlier value has a bin, new categories get theirs too, so they can be named."""
+    if bins.cuts or bins.counts[-1] or later is None:
+        return bins
+    new = [value for value in later.values if value not in bins.values]
+    return Bins((*bins.counts, *[0] * len(new)), values=(*bins.values, *new))

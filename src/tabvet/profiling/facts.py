@@ -128,8 +128,13 @@ def _edges(facts: Facts) -> list[float]:
     step = _round_step(high / BINS - low / BINS, facts.type)
     if not step > max(abs(low), abs(high)) * 1e-14:
         return [least, most]
-    numbers = range(math.floor(low / step), math.floor(high / step) + 2)
-    edges = [float(f"{number * step:.15g}") for number in numbers]
+    # Days are counted from the first, since no round number of them means anything.
+    unit = {"date": 1, "datetime": min(step, _DAY)}.get(facts.type.kind, step)
+    start = math.floor(low / unit) * unit
+    places = max(-math.floor(math.log10(step)), 0)
+    edges = [
+        float(round(start + n * step, places)) for n in range(int(high / step - start / step) + 2)
+    ]
     if facts.type.kind in ("real", "decimal") and edges[-2] >= most:
         edges.pop()
     edges = [edge for edge in edges if math.isfinite(edge)]

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from tabvet.model.errors import UsageError, did_you_mean
 from tabvet.model.values import counted, instant, spell
-from tabvet.profiling.results import ColumnProfile, Level, Profile, Recommendation
+from tabvet.profiling.results import ColumnProfile, Level, Profile, Recommendation, worst_first
 
 # A score below its cut-off earns a recommendation.
 CUTOFFS = {"completeness": 0.95, "duplicates": 1.0, "outliers": 0.95, "timeliness": 1.0}
@@ -52,10 +52,8 @@ def scored(profile: Profile, standards: Standards) -> Profile:
         "timeliness": max((c.scores["timeliness"] for c in _dated(columns)), default=None),
     }
     profile = structs.replace(profile, columns=columns, scores=_known(scores))
-    advice = {(each.type, each.content): each for each in _recommendations(profile, standards)}
-    order = ("high", "warning", "info")
-    ranked = sorted(advice.values(), key=lambda each: order.index(each.level))
-    return structs.replace(profile, recommendations=tuple(ranked))
+    advice = worst_first(_recommendations(profile, standards))
+    return structs.replace(profile, recommendations=tuple(advice))
 
 
 def _scored_column(column: ColumnProfile, rows: int, standards: Standards) -> ColumnProfile:
@@ -105,12 +103,12 @@ def _recommendations(profile: Profile, standards: Standards) -> Iterator[Recomme
         return Recommendation(score, level, content, scope)
 
     if (repeats := profile.duplicates) and standards.falls_short(profile.scores, "duplicates"):
-        what = f"the key ({', '.join(repeats.key)}) of" if repeats.key else "all of"
+        what = f"the key ({', '.join(repeats.key)}) of an" if repeats.key else "an"
         found = (
             f"{_about(repeats.count_method)}{counted(repeats.count, 'row repeats', 'rows repeat')}"
         )
         step = "Look for a load that ran twice, and add a `unique` rule."
-        yield advise("duplicates", None, f"{found} {what} an earlier row. {step}")
+        yield advise("duplicates", None, f"{found} {what} earlier row. {step}")
     for column in profile.columns:
         if standards.falls_short(column.scores, "completeness"):
             yield advise("completeness", column, _incomplete(column, profile.rows))

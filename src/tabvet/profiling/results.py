@@ -1,5 +1,6 @@
 """A table's profile: plain data that every format renders."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -113,6 +114,12 @@ class Recommendation(Struct, frozen=True):
     level: Level
     content: str
     scope: dict[str, str]
+
+
+def worst_first(advice: Iterable[Recommendation]) -> list[Recommendation]:
+    """Each recommendation once."""
+    once = {(each.type, each.content): each for each in advice}.values()
+    return sorted(once, key=lambda each: (each.level != "high", each.level != "warning"))
 
 
 class Profile(Displayed, frozen=True, kw_only=True):

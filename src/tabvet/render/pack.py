@@ -7,12 +7,12 @@ from click import style
 
 from tabvet.model.values import counted
 from tabvet.packs.running import PackResult
-from tabvet.profiling.results import Recommendation
+from tabvet.profiling.results import Recommendation, worst_first
 from tabvet.render.numbers import ABOUT, percent, rounded
 from tabvet.render.profile import aligned, dim, heading, recommendations
 from tabvet.render.wording import printable
 
-_MOST_METRICS, _LONGEST_VALUE = 40, 80
+_MOST_ROWS, _LONGEST_VALUE = 40, 80
 
 
 class Shown(NamedTuple):
@@ -23,15 +23,30 @@ class Shown(NamedTuple):
 
 
 def text(result: PackResult) -> str:
-    listed = sorted(metrics(result), key=lambda each: each.perimeter != "dataset")
-    rows = (
-        [printable(each.label), dim(each.subject), style(printable(each.value), bold=True)]
-        for each in listed[:_MOST_METRICS]
-    )
-    more = len(listed[_MOST_METRICS:])
-    lines = [heading(result.name, result.source), "", *aligned(rows)]
-    lines += [dim(f"  and {more:,} more, in the JSON and HTML reports")] * bool(more)
+    whole = [[printable(m.label), style(printable(m.value), bold=True)] for m in of_table(result)]
+    header, rows = of_parts(result)
+    parts = [[*map(dim, header)], *([*map(printable, row)] for row in rows[:_MOST_ROWS])]
+    lines = [heading(result.name, result.source), "", *aligned(whole)]
+    lines += ["", *aligned(parts, right=range(1, len(header)))] if rows else []
+    if more := len(rows[_MOST_ROWS:]):
+        lines.append(dim(f"  and {more:,} more, in the JSON and HTML reports"))
     return "\n".join([*lines, *recommendations(advice(result)), "", summary(result)])
+
+
+def of_table(result: PackResult) -> list[Shown]:
+    return [each for each in metrics(result) if each.perimeter == "dataset"]
+
+
+def of_parts(result: PackResult) -> tuple[list[str], list[list[str]]]:
+    """The other metrics as a table: a row for each column or other scope."""
+    parts = [each for each in metrics(result) if each.perimeter != "dataset"]
+    labels = list(dict.fromkeys(each.label for each in parts))
+    cells = {(each.subject, each.label): each.value for each in parts}
+    subjects = dict.fromkeys(each.subject for each in parts)
+    rows = [
+        [subject, *(cells.get((subject, label), "") for label in labels)] for subject in subjects
+    ]
+    return [" or ".join(dict.fromkeys(each.perimeter for each in parts)), *labels], rows
 
 
 def summary(result: PackResult) -> str:
@@ -57,14 +72,16 @@ def metrics(result: PackResult) -> list[Shown]:
 
 
 def advice(result: PackResult) -> list[Recommendation]:
-    return [
+    return worst_first(
         Recommendation(each.get("type", ""), each.get("level", "info"), each["content"], {})
         for each in result.recommendations
-    ]
+    )
 
 
 def _value(value: Any, unit: str | None) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return percent(value) if unit == "ratio" else f"{rounded(value)} {unit or ''}".rstrip()
+    if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+        return counted(len(value), "item")
     written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return written if len(written) <= _LONGEST_VALUE else written[: _LONGEST_VALUE - 1] + "…"

@@ -17,6 +17,7 @@ from tabvet.render.html.shell import fragment, shown
 
 Option = dict[str, Any]
 _MOST_SLICES = 6
+_TAILS = ("Other", "(others)")
 _TABLE_ROWS = 200
 
 
@@ -51,9 +52,14 @@ class _Figure:
         """The largest first, unless the labels have an order of their own."""
         if self.types[0] != "nominal":
             return self.labels
-        return sorted(
-            self.labels, key=lambda label: -sum(_number(s.get(label)) for s in self.series.values())
-        )
+        sizes = {x: sum(_number(s.get(x)) for s in self.series.values()) for x in self.labels}
+        return sorted(self.labels, key=lambda label: (label in _TAILS, -sizes[label]))
+
+    def axis(self, **more: Any) -> Option:
+        """The axis of values. Shares stop at the whole."""
+        most = max(_number(value) for _, values in self.rows for value in values)
+        whole = self.unit == "ratio" and 0.75 < most <= 1
+        return {"type": "value", "splitNumber": 4, **more} | ({"max": 1} if whole else {})
 
     def drawn(self, type: str, labels: Sequence[str], **style: Any) -> list[Option]:
         return [
@@ -82,7 +88,7 @@ def _grid(x: Option, y: Option, series: Iterable[Option], **more: Any) -> Option
     series = list(series)
     named = [each["name"] for each in series if "name" in each]
     legend = {"legend": {"type": "scroll", "top": 0, "left": 0, "data": named}} if named[1:] else {}
-    grid = {"left": 2, "right": 16, "top": 36 if legend else 14, "bottom": 2}
+    grid = {"left": 2, "right": 16, "top": 36 if legend else 14, "bottom": 24}
     tooltip = {"trigger": "axis"}
     return {
         "grid": grid,
@@ -101,16 +107,18 @@ def _categories(labels: Sequence[str], **more: Any) -> Option:
 def _bars_across(figure: _Figure, **style: Any) -> Option:
     labels = figure.ranked()
     names = {"width": 150, "overflow": "truncate", "color": "--ink"}
-    bars = figure.drawn("bar", labels, barMaxWidth=18, **style)
+    bars = figure.drawn("bar", labels, barMaxWidth=16, barGap="10%", **style)
     if len(bars) == 1:
         bars[0]["label"] = {"show": True, "position": "right", "color": "--muted"}
+        if figure.measures[0].get("direction") == "lower_is_better":
+            bars[0]["itemStyle"] = {"color": "--fail", "opacity": 0.8}
     option = _grid(
-        {"type": "value", "splitNumber": 3},
+        {"type": "value", "splitNumber": 3} if style else figure.axis(splitNumber=3),
         _categories(labels, inverse=True, axisLabel=names),
         [*bars, figure.levels("xAxis")],
     )
     option["grid"]["right"] = 56
-    return option | {"height": min(60 + len(labels) * (14 + 14 * (1 if style else len(bars))), 900)}
+    return option | {"height": min(60 + len(labels) * (12 + 11 * (1 if style else len(bars))), 900)}
 
 
 def _composition(figure: _Figure) -> Option:
@@ -130,7 +138,15 @@ def _composition(figure: _Figure) -> Option:
 
 def _bars_up(figure: _Figure, **style: Any) -> Option:
     bars = [*figure.drawn("bar", figure.labels, **style), figure.levels("yAxis")]
-    return _grid(_categories(figure.labels), {"type": "value", "splitNumber": 3}, bars)
+    return _grid(_categories(figure.labels), figure.axis(), bars)
+
+
+def _comparison(figure: _Figure) -> Option:
+    """An axis may skip labels that have an order. Many names need a line each."""
+    crowded = (
+        figure.types[0] == "nominal" and len(figure.labels) * max(map(len, figure.labels)) > 40
+    )
+    return _bars_across(figure) if crowded else _bars_up(figure, barMaxWidth=36, barGap="8%")
 
 
 def _trend(figure: _Figure) -> Option:
@@ -140,7 +156,7 @@ def _trend(figure: _Figure) -> Option:
         axis = {"type": "time"}
         for line, values in zip(lines, figure.series.values(), strict=True):
             line["data"] = [[label, values[label]] for label in figure.labels if label in values]
-    return _grid(axis, {"type": "value", "scale": True}, [*lines, figure.levels("yAxis")])
+    return _grid(axis, figure.axis(scale=True), [*lines, figure.levels("yAxis")])
 
 
 def _is_moment(label: str) -> bool:
@@ -174,9 +190,9 @@ def _matrix(figure: _Figure) -> Option:
         [heat],
         visualMap=scale | {"left": "center", "bottom": 0, "itemWidth": 10, "text": [high, low]},
         tooltip={"trigger": "item"},
-        height=min(110 + 26 * len(down), 900),
+        height=min(130 + 26 * len(down), 900),
     )
-    option["grid"]["bottom"] = 40
+    option["grid"]["bottom"] = 64
     return option
 
 
@@ -205,7 +221,7 @@ _DRAWINGS: dict[str, Callable[[_Figure], Option]] = {
     "composition": _composition,
     "distribution": lambda figure: _bars_up(figure, barCategoryGap="8%", barGap=0),
     "trend": _trend,
-    "comparison": lambda figure: _bars_up(figure, barMaxWidth=36, barGap="8%"),
+    "comparison": _comparison,
     "matrix": _matrix,
     "flow": _flow,
 }
@@ -266,11 +282,13 @@ def _framed(
     return fragment("chart.html", title=title, option=written, unit=unit, notes=notes, **table)
 
 
-def chart_of(title: str, intent: Intent, rows: list[dict[str, Any]], **more: Any) -> Markup:
+def chart_of(
+    title: str, intent: Intent, rows: list[dict[str, Any]], *, ordered: bool = False, **measure: Any
+) -> Markup:
     """Declare and draw a figure whose last column is its measure, and the others its dims."""
-    *names, measure = rows[0]
+    *names, key = rows[0]
     figures = Figures()
-    figures.declare_measure(measure, **more)
-    dims: list[Dim] = [(name, "nominal" if intent == "breakdown" else "ordinal") for name in names]
-    figure = figures.add(title, intent=intent, frame=rows, dims=dims, measures=[measure])
+    figures.declare_measure(key, **measure)
+    dims: list[Dim] = [(name, "ordinal" if ordered else "nominal") for name in names]
+    figure = figures.add(title, intent=intent, frame=rows, dims=dims, measures=[key])
     return chart(figure, figures.measures)

@@ -94,7 +94,9 @@ def _section(report: Report, at: int) -> tuple[Any, ...]:
     bars = [{"check": check.id, "rows": check.failure_count} for check in worst]
     return (
         table,
-        chart_of("Failing rows by check", "breakdown", bars) if bars[1:] else None,
+        chart_of("Failing rows by check", "breakdown", bars, direction="lower_is_better")
+        if bars[1:]
+        else None,
         [(check, _grid(table, check, whole)) for check in troubles],
         [check for check in table.checks if check.outcome == "pass"],
     )

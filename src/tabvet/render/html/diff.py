@@ -1,5 +1,6 @@
 """The comparison report."""
 
+from itertools import accumulate
 from typing import Any
 
 from markupsafe import Markup
@@ -11,7 +12,7 @@ from tabvet.render.html.charts import chart_of
 from tabvet.render.html.shell import fragment
 from tabvet.render.numbers import rounded
 
-_MOST_CHARTS, _MOST_BARS = 12, 16
+_MOST_CHARTS, _MOST_BARS, _MOST_CATEGORIES = 12, 16, 7
 
 
 def body(diff: Diff) -> Markup:
@@ -40,22 +41,32 @@ def compact(diff: Diff) -> dict[str, Any]:
 
 def _comparison(column: ColumnDiff) -> Markup:
     assert column.bins
-    rows = [
-        {"values": label, "table": table, "share": count / sum(bins.counts)}
-        for table, bins in zip("AB", column.bins, strict=True)
-        for label, count in _bars(bins, column.type).items()
-    ]
-    return chart_of(column.name, "comparison", rows, unit="ratio")
+    labels = _labels(column.bins, column.type)
+    rows = []
+    for table, bins in zip("AB", column.bins, strict=True):
+        shares = dict.fromkeys(labels, 0.0)
+        for label, count in zip(labels, bins.counts, strict=True):
+            shares[label] += count / sum(bins.counts)
+        rows += [{"values": name, "table": table, "share": share} for name, share in shares.items()]
+    ordered = bool(column.bins[0].cuts)
+    return chart_of(column.name, "comparison", rows, ordered=ordered, unit="ratio")
 
 
-def _bars(bins: Bins, type: str | None) -> dict[str, int]:
-    if bins.cuts:
-        cuts = [rounded(value_at(cut, type)) for cut in bins.cuts]
-        labels = [*(f"≤ {cut}" for cut in cuts), f"> {cuts[-1]}"]
-    else:
-        labels = [*bins.values[:_MOST_BARS]]
-        labels += ["(others)"] * (len(bins.counts) - len(labels))
-    bars = dict.fromkeys(labels, 0)
-    for label, count in zip(labels, bins.counts, strict=True):
-        bars[label] += count
-    return bars
+def _labels(pair: tuple[Bins, Bins], type: str | None) -> list[str]:
+    """A bar's label for each bin. Small bins share one, and ordered ones come to tenths of A."""
+    before, after = pair
+    if not before.cuts:
+        sizes = {
+            v: a + b for v, a, b in zip(before.values, before.counts, after.counts, strict=False)
+        }
+        largest = sorted(sizes, key=lambda value: -sizes[value])[:_MOST_CATEGORIES]
+        return [value if value in largest else "(others)" for value in sizes] + ["(others)"]
+    labels: list[str] = []
+    start, last, total = 0, before.cuts[0], sum(before.counts)
+    for at, (cut, below) in enumerate(zip(before.cuts, accumulate(before.counts), strict=False)):
+        if min(below - start, total - below) >= 0.08 * total or (
+            not labels and cut == before.cuts[-1]
+        ):
+            labels += [f"≤ {rounded(value_at(cut, type))}"] * (at + 1 - len(labels))
+            start, last = below, cut
+    return labels + [f"> {rounded(value_at(last, type))}"] * (len(before.counts) - len(labels))

@@ -16,7 +16,6 @@ def body(result: PackResult) -> Markup:
         "pack.html",
         result=result,
         words=words,
-        metrics=words.metrics(result),
         advice=words.advice(result),
         charts=list(filter(None, charts)),
     )

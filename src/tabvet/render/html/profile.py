@@ -12,6 +12,7 @@ from tabvet.render.html.shell import fragment, shown
 from tabvet.render.numbers import ABOUT, percent, rounded
 
 _FEW_VALUES = 5
+_TONES = {None: "pass", "warning": "warn", "high": "fail"}
 _QUANTILES = {"0.05": "5%", "0.25": "25%", "0.5": "median", "0.75": "75%", "0.95": "95%"}
 
 
@@ -24,7 +25,7 @@ def body(profile: Profile) -> Markup:
         profile=profile,
         words=words,
         lead=f"{words.size(profile)}, {advice}",
-        tiles=[(*line, "warn" if score in levels else "pass") for score, line in scores],
+        tiles=[(*line, _TONES.get(levels.get(score), "")) for score, line in scores],
         columns=[(c, _facts(c, profile.rows), _histogram(c)) for c in profile.columns],
     )
 
@@ -78,7 +79,7 @@ def _histogram(column: ColumnProfile) -> Markup | None:
     title = (
         f"Distribution ({ABOUT} estimated)" if column.is_estimated("histogram") else "Distribution"
     )
-    return chart_of(title, "distribution", rows)
+    return chart_of(title, "distribution", rows, ordered=True)
 
 
 def _label(bin: Bin, type: str | None) -> str:

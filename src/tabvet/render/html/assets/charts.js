@@ -2,6 +2,7 @@
 (() => {
   "use strict";
   const drawn = new Map();
+  const CALENDAR = { year: "{yyyy}", month: "{MMM}", day: "{MMM} {d}" };
   const COLOUR_KEYS = new Set(["color", "borderColor"]);
 
   function formats(unit) {
@@ -30,7 +31,7 @@
       color: [1, 2, 3, 4, 5, 6, 7, 8].map((number) => colour(`--series-${number}`)),
       textStyle: { fontFamily: font },
       categoryAxis: { ...axis, axisLabel },
-      timeAxis: { ...axis, axisLabel },
+      timeAxis: { ...axis, splitNumber: 4, axisLabel: { ...axisLabel, formatter: CALENDAR } },
       valueAxis: { ...axis, axisLine: { show: false }, axisLabel: { ...axisLabel, formatter: short } },
       bar: { itemStyle: { borderRadius: 2 }, label: { fontSize: 11, formatter: (p) => full(p.value) } },
       line: { symbol: "circle", symbolSize: 5 },
