@@ -4,6 +4,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 SERVICES ?= all
+# The extras that each dependency group's tests use.
+EXTRAS.dev := alerts,lakefs,mcp,pandas,delta,iceberg,s3,sftp,mongodb,cassandra,postgres,mysql,duckdb
+EXTRAS.services := $(EXTRAS.dev),spark,trino,clickhouse
 
 .PHONY: demo test test-services lint bench docs pins
 
@@ -34,8 +37,8 @@ docs: $(VENV)/.tabvet
 	$(BIN)/python -m tabvet.contract.reference docs
 
 pins: $(VENV)/.dev
-	$(BIN)/uv pip compile pyproject.toml --group dev --group services --universal --python-version 3.11 \
-		--no-emit-package tabvet --no-header --no-annotate --quiet --output-file constraints.txt
+	echo '.[$(EXTRAS.services)]' | $(BIN)/uv pip compile - --group services --universal --quiet \
+		--python-version 3.11 --no-emit-package tabvet --no-header --no-annotate -o constraints.txt
 
 $(VENV)/.tabvet: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -44,5 +47,5 @@ $(VENV)/.tabvet: pyproject.toml constraints.txt
 	@touch $@
 
 $(VENV)/.dev $(VENV)/.services: $(VENV)/.%: $(VENV)/.tabvet
-	$(INSTALL) --editable . --group $*
+	$(INSTALL) --editable '.[$(EXTRAS.$*)]' --group $*
 	@touch $@

@@ -1,5 +1,7 @@
 import csv
 import json
+import sqlite3
+from contextlib import closing
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -271,3 +273,16 @@ def test_widen_loosens_only_what_fails(cli, write):
     assert table["columns"]["k"] == {"type": "int", "min": 1, "max": 2, "missing": ["NA"]}
     assert table["rules"] == [{"rule": "rows", "min": 2, "max": 3}]
     assert cli("check", "old.csv", "new.csv", "--fail-on", "warn").exit_code == 0
+
+
+def test_a_database_is_inferred_table_by_table(cli):
+    with closing(sqlite3.connect("shop.db")) as database:
+        database.executescript(
+            "create table a(n int); create table b(s text); insert into a values (1)"
+        )
+    for _ in range(2):
+        assert cli("infer", "shop.db", "--put").exit_code == 0
+    tables = tabvet.Contract.load().to_dict()["tables"]
+    assert tables["a"]["source"] == {"url": "shop.db", "table": "a"}
+    assert list(tables) == ["a", "b"]
+    assert cli("check").exit_code == 0

@@ -21,7 +21,7 @@ from tabvet.model.errors import TabvetError, UsageError
 from tabvet.model.names import match_names
 from tabvet.profiling.infer import Inference, Pins, infer_table
 from tabvet.profiling.put import merge_table
-from tabvet.sources.opening import as_source, open_table
+from tabvet.sources.opening import DATABASES, FORMATS, as_source, open_table
 from tabvet.sources.options import CsvOptions, Source
 from tabvet.sources.table import Table
 
@@ -73,7 +73,9 @@ def infer(
     path = contract_path(contract)
     before = read_contract_text(path) if path.exists() else ""
     existing = Contract.load(path) if before else Contract({}, path=path)
-    groups = _grouped(as_list(data), table, existing)
+    groups = _grouped(
+        [part for each in as_list(data) for part in _tables_in(each)], table, existing
+    )
     opened = {name: _opened(group, existing, name, csv) for name, group in groups.items()}
     found: dict[str, Inference] = {}
     for name, parts in opened.items():
@@ -83,8 +85,11 @@ def infer(
         stored = match_names(listed, (column for part in parts for column in part.schema))
         known = {column: listed[written] for written, column in stored.items()}
         found[name] = infer_table(parts, Pins(ranges, exact, suggest), known)
-        source = _source_of(groups[name], path.parent, found[name].notes)
-        found[name].terms = ({"source": source} if source else {}) | found[name].terms
+        if source := _source_of(groups[name][0], path.parent, found[name].notes):
+            written = msgspec.to_builtins(source)
+            found[name].terms = {"source": written if len(written) > 1 else source.url} | found[
+                name
+            ].terms
     notes = [note for inference in found.values() for note in inference.notes]
     tables = {name: inference.terms for name, inference in found.items()}
     if not put:
@@ -111,14 +116,29 @@ def infer(
     return result
 
 
+def _tables_in(data: object) -> Sequence[object]:
+    """A whole database, or `schema.*`, is inferred table by table."""
+    if not isinstance(data, str | os.PathLike):
+        return [data]
+    source = as_source(os.fspath(data), Path())
+    if "://" not in source.url and FORMATS.get(Path(source.url).suffix.lower()) != DATABASES:
+        return [data]
+    from tabvet.sources.databases.connect import list_tables
+
+    return list_tables(source, source.url, Path()) or [data]
+
+
 def _grouped(data: list[object], table: str | None, existing: Contract) -> dict[str, list[object]]:
     if not data:
         raise UsageError("name the data to infer from")
     if table is not None:
         return {table: data}
     groups: dict[str, list[object]] = {}
+    recorded = {str(terms.spec.location): terms for terms in existing.tables.values()}
     for each in data:
-        if same := tables_with_source(existing, each):
+        source = _source_of(each, existing.workspace, [])
+        exact = recorded.get(str(source))
+        if same := ([exact] if source and exact else tables_with_source(existing, each)):
             groups.setdefault(same[0].name, []).append(each)
             continue
         name = stem = _name_of(each)
@@ -150,19 +170,18 @@ def _opened(
     return [open_table(each, with_overrides(pinned, csv)) for each in group]
 
 
-def _source_of(group: list[object], workspace: Path, notes: list[str]) -> Any:
-    first = group[0]
-    if not isinstance(first, str | os.PathLike | Source) or first == "-":
+def _source_of(data: object, workspace: Path, notes: list[str]) -> Source | None:
+    """The data as a contract in `workspace` would name it."""
+    if not isinstance(data, str | os.PathLike | Source) or data == "-":
         return None
-    source = first if isinstance(first, Source) else as_source(os.fspath(first), Path())
+    source = data if isinstance(data, Source) else as_source(os.fspath(data), Path())
     if "://" not in source.url:
         whole, home = Path(os.path.abspath(source.url)), Path(os.path.abspath(workspace))
         far = Path(source.url).is_absolute() and not whole.is_relative_to(home)
         url = (whole if far else Path(os.path.relpath(whole, home))).as_posix()
     elif (url := str(Source(url=source.url)).replace(":***@", ":${PASSWORD}@")) != source.url:
         notes.append(f"the source is written as {url}; take any secret in it from the environment")
-    written = msgspec.to_builtins(msgspec.structs.replace(source, url=url))
-    return written if len(written) > 1 else url
+    return msgspec.structs.replace(source, url=url)
 
 
 def _check(document: Any, path: Path, name: str, parts: Sequence[Table]) -> list[Checked]:
