@@ -123,7 +123,9 @@ class SetMissing(Edit, tag="set_missing", kw_only=True):
     values: tuple[str, ...] = ()
 
     def describe(self) -> str:
-        return f"make {listed(list(map(repr, self.tokens + self.values)))} missing"
+        if self.tokens:
+            return "make tokens such as 'N/A' missing"
+        return f"make {listed(list(map(repr, self.values)))} missing"
 
     def least_risk(self) -> Risk:
         return "medium" if self.values else "low"

@@ -10,8 +10,8 @@ from tabvet.model.errors import UsageError, did_you_mean
 DETECTORS = (
     "missing",
     "placeholder",
-    "label",
     "format",
+    "label",
     "typo",
     "outlier",
     "dependency",

@@ -13,6 +13,7 @@ from tabvet.cleaning.grid import among, read_grid
 from tabvet.cleaning.options import DETECTORS, ScanOptions
 from tabvet.cleaning.subject import Held, Subject
 from tabvet.cleaning.tally import Suspicion, Tally
+from tabvet.contract.model import ColumnSpec
 from tabvet.model import progress
 from tabvet.model.errors import UsageError, did_you_mean
 from tabvet.model.values import counted
@@ -30,19 +31,14 @@ def scan_table(subject: Subject, held: Held, options: ScanOptions) -> Scan:
                 raise UsageError(f"there is no column {name!r}.{hint}", where=subject.label)
         can_rename = table.dialect is not None or table.kind == "parquet"
         survey = Survey(grid, options, subject.target(table), can_rename, {}, [])
-        for done, (name, stored) in enumerate(grid.types.items()):
-            progress.report(f"scanning {subject.label}", done, len(grid.types))
-            survey.tallies[name] = tally = Tally(grid.column(name), stored, specs[name])
-            for detector, detect in _detectors("in_column", options):
-                for suspicion in detect(tally, options):
-                    _record(detector, suspicion, survey)
-            tally.forget_values()
-        # What is still empty is known only once `dependency` has filled what it can.
-        for detector, detect in sorted(
-            _detectors("in_table", options), key=lambda each: each[0] == "missing"
-        ):
-            for suspicion in detect(survey):
+        yielding = []
+        for detector, suspicion in _suspicions(survey, specs, subject.label):
+            if suspicion.yields:
+                yielding.append((detector, suspicion))
+            else:
                 _record(detector, suspicion, survey)
+        for detector, suspicion in yielding:
+            _record(detector, suspicion, survey)
     notes = list(table.notes)
     if grid.malformed:
         notes.append(
@@ -57,11 +53,26 @@ def scan_table(subject: Subject, held: Held, options: ScanOptions) -> Scan:
     )
 
 
+def _suspicions(
+    survey: Survey, specs: dict[str, ColumnSpec], label: str
+) -> Iterator[tuple[str, Suspicion]]:
+    """Each is recorded before the next is sought, so that detectors see what others have taken."""
+    grid, options = survey.grid, survey.options
+    for done, (name, stored) in enumerate(grid.types.items()):
+        progress.report(f"scanning {label}", done, len(grid.types))
+        survey.tallies[name] = tally = Tally(grid.column(name), stored, specs[name])
+        for detector, detect in _detectors("in_column", options):
+            yield from ((detector, each) for each in detect(tally, options))
+        tally.forget_values()
+    for detector, detect in _detectors("in_table", options):
+        yield from ((detector, each) for each in detect(survey))
+
+
 def _detectors(
     stage: str, options: ScanOptions
 ) -> Iterator[tuple[str, Callable[..., Iterator[Suspicion]]]]:
     for name in DETECTORS:
-        if name in options.detectors and name not in ("format", "typo", "dependency"):
+        if name in options.detectors:
             module = import_module(f"tabvet.cleaning.detectors.{name}")
             if detect := getattr(module, stage, None):
                 yield name, detect
@@ -69,9 +80,14 @@ def _detectors(
 
 def _record(detector: str, suspicion: Suspicion, survey: Survey) -> None:
     fix, tally = suspicion.fix, survey.tallies.get(suspicion.column or "")
-    cells = with_proposals(_cells(suspicion, survey), fix)
-    if cells.is_empty() and (suspicion.values is not None or suspicion.rows is not None):
+    named = suspicion.rows if suspicion.values is None else suspicion.values
+    if named is not None and named.is_empty():
         return
+    cells = with_proposals(_cells(suspicion, survey), fix)
+    if suspicion.yields and tally:
+        cells = cells.filter(~pl.col("row").is_in(survey.mended_rows(tally.name).implode()))
+        if cells.is_empty():
+            return
     if tally and suspicion.values is not None and isinstance(fix, Edit):
         mends = cells.select("value", "proposed").unique().drop_nulls()
         if not isinstance(fix, Trim):  # spaces may be the least of a value's troubles

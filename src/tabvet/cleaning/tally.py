@@ -19,10 +19,11 @@ COUNT = pl.col("count")
 # Checks that cost much for each value are not made of columns with more distinct values.
 MANY_VALUES = 50_000
 UNKNOWN_WORDS = (
-    *("unknown", "unk", "missing", "undefined", "not available", "not known", "tbd", "tba"),
+    *("unknown", "missing", "undefined", "not available", "not known", "tbd", "tba"),
     *("?", "??", "???", "-", "--", "---", ".", "***", "#value!", "#ref!", "#div/0!"),
 )
 _SAMPLE = 2_000
+_RUN = 10_000
 _MOSTLY = 0.8
 _LOOKS = {
     "number": r"^[+-]?\p{Sc}?[+-]?(?:[0-9][0-9,.]*|\.[0-9]+)(?:e[+-]?[0-9]+)? ?[%\p{Sc}]?$",
@@ -48,6 +49,7 @@ class Suspicion:
     values: pl.Series | None = None
     rows: pl.Series | None = None
     alternatives: tuple[Fix, ...] = ()
+    yields: bool = False  # it gives up the cells that any other finding has a fix for
 
 
 class Tally:
@@ -57,13 +59,26 @@ class Tally:
         self.name, self.stored, self.spec = cells.name, stored, spec
         counts = cells.alias("value").value_counts().with_columns(COUNT.cast(pl.Int64))
         self.blanks = int(counts.filter(BLANK)["count"].sum())
-        declared = among([spell(code) for code in spec.missing], BARE) if spec.missing else False
-        self.counts = self.open = counts.filter(~(BLANK | declared))
+        self.counts = self.open = counts.filter(~BLANK, ~self.is_declared_missing())
         self.distinct, self.present = self.counts.height, int(self.counts["count"].sum())
         self.mends: dict[str, str] = {}  # what the findings so far would make of values
+        # The same rows in every column: a run of them, and some from all over.
+        spread = cells[_RUN:].gather_every(len(cells) // _RUN + 1)
+        self.some_cells = pl.Series(pl.concat([cells[:_RUN], spread]).to_list(), dtype=pl.String)
 
     def take(self, values: pl.Series) -> None:
-        self.open = self.open.filter(~among(values))
+        if len(values):
+            self.open = self.open.filter(~among(values))
+
+    def mended(self, cells: pl.Series) -> pl.Series:
+        """Cells as they would be with all the fixes so far, and null where missing."""
+        text = VALUE.replace(self.mends) if self.mends else VALUE
+        bare = cells.to_frame("value").select(text.str.strip_chars())
+        return bare.select(pl.when(~BLANK, ~self.is_declared_missing()).then(VALUE)).to_series()
+
+    def is_declared_missing(self) -> pl.Expr:
+        codes = [spell(code) for code in self.spec.missing]
+        return among(codes, BARE) if codes else pl.lit(False)
 
     def short(self, longest: int) -> pl.DataFrame:
         """The open values of at most this many bytes: a cheap way to leave most out."""
@@ -118,9 +133,16 @@ class Tally:
 
     def numbers(self) -> pl.DataFrame:
         """The open values that are plain numbers, with each as `number`."""
-        if self.holds != "number" or self.spec.decimal_mark == ",":
+        if (
+            self.spec.type == "text"
+            or self.spec.decimal_mark == ","
+            or not self.share(NUMBER.is_not_null())
+        ):
             return self.open.clear().with_columns(number=NUMBER)
         return self.open.with_columns(number=NUMBER).drop_nulls("number")
+
+    def not_numbers(self) -> pl.DataFrame:
+        return self.open.filter(NUMBER.is_null())
 
     def is_listed(self) -> pl.Expr:
         """Whether the contract's `set` has the value, which makes it right however it looks."""

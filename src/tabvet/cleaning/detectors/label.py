@@ -46,6 +46,10 @@ def _cases(tally: Tally) -> Iterator[Suspicion]:
     rivals = pl.concat(
         [spellings, listed_too.with_columns(count=pl.lit(0, pl.Int64), folded=FOLDED)]
     ).filter(VALUE.n_unique().over("folded") > 1)
+    if not tally.is_categorical:  # in a list of names, LaFayette and Lafayette may both be right
+        rivals = rivals.filter(
+            ~VALUE.str.contains(r"^\p{Lu}\p{Ll}+\p{Lu}\p{Ll}").any().over("folded")
+        )
     best = rivals.sort(tally.is_listed(), COUNT, mixed, VALUE, descending=[True, True, True, False])
     labels = best.unique("folded", keep="first", maintain_order=True)
     odd = tally.open.filter(

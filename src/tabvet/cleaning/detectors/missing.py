@@ -76,8 +76,7 @@ def in_table(survey: Survey) -> Iterator[Suspicion]:
     for name, tally in survey.tallies.items():
         if not tally.blanks:
             continue
-        filled = pl.col("row").is_in(survey.mended_rows(name).implode())
-        rows = survey.grid.cells(name).filter(BLANK, ~filled)["row"]
+        rows = survey.grid.cells(name).filter(BLANK)["row"]
         fills = _fills(tally)
         # Only a number is filled in unasked: a made-up name or date is worse than none.
         proposed = fills[:1] if tally.holds == "number" and tally.blanks <= tally.present else []
@@ -89,6 +88,7 @@ def in_table(survey: Survey) -> Iterator[Suspicion]:
             f"{'is' if len(rows) == 1 else 'are'} empty",
             fix=next(iter(proposed), None),
             rows=rows,
+            yields=True,
             alternatives=(*fills[len(proposed) :], DropRows(column=name, values=("",))),
         )
 

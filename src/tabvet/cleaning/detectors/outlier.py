@@ -21,7 +21,7 @@ _NEARLY_CONSTANT = 0.75
 
 def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
     numbers = tally.numbers()
-    if numbers.is_empty():
+    if numbers.is_empty() or tally.holds != "number":
         return
     low, high = options.bounds(tally.name)
     if not (low or high):

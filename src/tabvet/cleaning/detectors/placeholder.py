@@ -60,11 +60,17 @@ def _report(
 
 
 def _words(tally: Tally) -> Judged:
-    """A word that is common among a few labels is one of them."""
+    """A word that is common among a few labels is one of them, and so is TBD among codes."""
+    is_label = tally.holds == "text" and tally.is_categorical
     for value, count in tally.short(16).filter(among(UNKNOWN_WORDS, FOLDED)).rows():
-        is_level = tally.holds == "text" and tally.is_categorical
-        if count <= max(2, tally.present * (_RARE if is_level else 0.5)) and count < tally.present:
-            yield value, "medium"
+        is_word = value.strip()[0].isalpha()
+        if (
+            count > max(2, tally.present * (2 * _RARE if is_label else 0.5))
+            or count == tally.present
+        ):
+            continue
+        if not (is_word and len(value) == 3 and tally.share(VALUE.str.len_chars() == 3) > 0.5):
+            yield value, "warning" if is_label and is_word and count > 2 else "medium"
 
 
 def _dates(tally: Tally) -> Judged:

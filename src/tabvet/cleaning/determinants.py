@@ -1,0 +1,147 @@
+"""Which columns nearly determine which: zip code and city, or product and price."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from tabvet.cleaning.grid import BARE, VALUE, Grid
+from tabvet.cleaning.notation import NUMBER
+from tabvet.cleaning.tally import Tally
+
+# For each key `k` and value `v`, both hashed: the rows `n`, and about the key's rows with a value:
+# their `size`, the commonest value `top`, its rows `most`, and those of the next, `second`.
+K, V, N, SIZE, TOP, MOST = map(pl.col, ("k", "v", "n", "size", "top", "most"))
+
+_FEWEST_PAIRS = 6
+_ABOVE_CHANCE = 0.2
+_SCREENED_CELLS = 200_000_000
+_CODE = r"^\p{L}\S*[0-9]\S*$"
+_STRICT, _LOOSE = 0.9, 0.4
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """`agreement` is how often a further row of a key has that key's commonest value."""
+
+    key: str
+    column: str
+    agreement: float
+    pairs: pl.DataFrame
+
+    @property
+    def is_strict(self) -> bool:
+        return self.agreement >= _STRICT
+
+
+class Coder:
+    """Columns as hashes of their mended values, null where missing. They group far faster."""
+
+    def __init__(self, grid: Grid, tallies: dict[str, Tally]) -> None:
+        self.grid, self.tallies = grid, tallies
+        self._codes: dict[str, pl.Series] = {}
+
+    def mended(self, name: str, cells: pl.Series) -> pl.Series:
+        return self.tallies[name].mended(cells)
+
+    def codes(self, name: str) -> pl.Series:
+        if name not in self._codes:
+            if len(self._codes) * self.grid.height > 30_000_000:
+                self._codes.clear()
+            self._codes[name] = _hashed(self.mended(name, self.grid.column(name)))
+        return self._codes[name]
+
+
+def _hashed(text: pl.Series) -> pl.Series:
+    return (
+        text.to_frame("value").select(pl.when(VALUE.is_not_null()).then(VALUE.hash())).to_series()
+    )
+
+
+def dependencies(coder: Coder) -> Iterator[list[Dependency]]:
+    """Those of each column in turn, the firmest first."""
+    for column, keys in _candidates(coder).items():
+        found = filter(None, (_measured(key, column, coder) for key in keys))
+        yield sorted(
+            found,
+            key=lambda each: (
+                not each.is_strict,
+                not names_entities(coder.tallies[each.key]),
+                -round(each.agreement, 2),
+            ),
+        )
+
+
+def names_entities(tally: Tally) -> bool:
+    return tally.is_identifier or tally.share(BARE.str.contains(_CODE)) > 0.9
+
+
+def _could_be_key(tally: Tally) -> bool:
+    """Rows that share a measurement or a time of day do so by chance."""
+    measured = tally.share(BARE.str.contains(r"^-?[0-9]*\.[0-9]*[1-9]|^[0-9]{1,2}:[0-9]{2}")) > 0.5
+    measured |= tally.holds == "number" and tally.share(NUMBER == 0) > 0.5
+    return tally.distinct > 2 and not measured and not tally.spec.sensitive
+
+
+def _candidates(coder: Coder) -> dict[str, list[str]]:
+    """On a sample: do two rows with one key agree more often than any two rows do?"""
+    tallies = [each for each in coder.tallies.values() if 1 < each.distinct < each.present]
+    keys = [at for at, each in enumerate(tallies) if _could_be_key(each)]
+    if len(tallies) < 2 or not keys or coder.grid.height <= _FEWEST_PAIRS:
+        return {}
+    import numpy as np
+
+    rows = max(_SCREENED_CELLS // (len(keys) * len(tallies)), 200)
+    hashes = [_hashed(each.mended(each.some_cells.head(rows))).fill_null(0) for each in tallies]
+    # Shuffled, since neighbouring rows are often alike for other reasons.
+    matrix = np.random.default_rng(0).permutation(np.column_stack([h.to_numpy() for h in hashes]))
+
+    def agreement(first: "np.ndarray", second: "np.ndarray") -> "np.ndarray":
+        both = (first != 0) & (second != 0)
+        return np.asarray(((first == second) & both).sum(axis=0) / np.maximum(both.sum(axis=0), 1))
+
+    chance, found = agreement(matrix[1:], matrix[:-1]), dict[str, list[str]]()
+    for at in keys:
+        order = np.argsort(matrix[:, at], kind="stable")
+        key = matrix[order, at]
+        same = (key[1:] == key[:-1]) & (key[1:] != 0)
+        if same.sum() >= _FEWEST_PAIRS:
+            observed = agreement(matrix[order[1:][same]], matrix[order[:-1][same]])
+            for other in np.nonzero(observed - chance > _ABOVE_CHANCE * (1 - chance))[0]:
+                if other != at:
+                    found.setdefault(tallies[other].name, []).append(tallies[at].name)
+    return found
+
+
+def _measured(key: str, column: str, coder: Coder) -> Dependency | None:
+    rows = pl.LazyFrame({"k": coder.codes(key), "v": coder.codes(column)}).with_row_index("at")
+    counts = rows.drop_nulls("k").group_by("k", "v").agg(pl.col("at").min(), n=pl.len()).collect()
+    ranked = counts.drop_nulls("v").sort("n", "at", descending=[True, False])
+    groups = ranked.group_by("k").agg(
+        size=N.sum(), top=V.first(), top_at=pl.col("at").first(), most=N.first()
+    )
+    pairs = counts.join(groups, on="k")
+    shared = pairs.filter(SIZE > 1).drop_nulls("v")
+    # A value that is no key's commonest is noise, and says nothing of whether the key matters.
+    sound = shared.filter(V.is_in(TOP.filter(MOST > 1).implode()))
+    if sound["v"].n_unique() < 2:
+        return None
+    further, agreeing = (int((groups[name] - 1).sum()) for name in ("size", "most"))
+    misses = int(sound.filter(V != TOP)["n"].sum())
+    by_value = sound.group_by("v").agg(N.sum())["n"]
+    blind_misses = int(by_value.sum()) - int(by_value.max())  # type: ignore[arg-type]
+    if further < _FEWEST_PAIRS:
+        return None
+    agreement = max(agreeing / further, _STRICT * (further - agreeing == 1))
+    if agreement >= _STRICT and misses <= max(1, blind_misses / 8):
+        return Dependency(key, column, agreement, pairs)
+    # Many accounts of each of many entities, with a value that is nearly the entity's own.
+    is_own = groups["top"].n_unique() * 2 >= groups.height
+    if (
+        _LOOSE <= agreement < _STRICT
+        and names_entities(coder.tallies[key])
+        and is_own
+        and further >= 4 * groups.height
+    ):
+        return Dependency(key, column, agreement, pairs)
+    return None
