@@ -77,6 +77,11 @@ def test_the_contract_types_a_column(write):
     assert column(write, "0,10", contract=terms).to_list() == [Decimal("0.10")]
 
 
+def test_the_contracts_table_is_chosen_by_name(write):
+    write("tabvet.yaml", "tables: {a: {}, b: {columns: {x: {type: real}}}}")
+    assert column(write, "1", table="b").dtype == pl.Float64
+
+
 def test_the_contract_beside_it_is_found(write):
     write("tabvet.yaml", "tables: {t: {source: t.csv, columns: {x: {type: text}}}}")
     assert column(write, "1").to_list() == ["1"]
@@ -88,6 +93,12 @@ def test_a_column_that_breaks_its_contract_stays_as_written(write, cli):
     assert (
         "x is kept as text: 1 value would not fit int" in cli("extract", "t.csv", "-o", "o").stderr
     )
+
+
+def test_awkward_names_survive(write):
+    write("a.csv", "*,^x$,ship.day\n1,2.5,2026-01-01\n")
+    frame = pl.read_parquet(tabvet.extract("a.csv", "o").paths)
+    assert frame.rows(named=True) == [{"*": 1, "^x$": 2.5, "ship.day": date(2026, 1, 1)}]
 
 
 def test_parquet_passes_through():

@@ -61,7 +61,12 @@ def extract(
         raise UsageError("chunk_rows must be a whole number, at least 1")
     known = Contract.load(contract or (DEFAULT_NAME if os.path.isfile(DEFAULT_NAME) else {}))
     terms = _terms(known, source, table, insist=contract is not None)
-    data = _narrowed(source, f"{schema}.{table or '*'}" if schema else table, query)
+    part = table
+    if table in known.tables:  # the contract may know which table of a database that is
+        part = terms.location and (
+            terms.location.table or as_source(terms.location.url, Path()).table
+        )
+    data = _narrowed(source, f"{schema}.{part or '*'}" if schema else part, query)
     each_table = _tables_of(data) if isinstance(data, Source) else None
     if name and each_table and len(each_table) > 1:
         raise UsageError("--name is for one table, and this source has several")
@@ -92,7 +97,6 @@ def _terms(contract: Contract, data: object, table: str | None, *, insist: bool)
 
 
 def _narrowed(data: object, table: str | None, query: str | None) -> object:
-    """A reader of plain files takes no notice of `table`."""
     if isinstance(data, str | os.PathLike):
         data = as_source(os.fspath(data), Path())
     if isinstance(data, Source):

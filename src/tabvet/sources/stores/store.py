@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, NamedTuple
 
 from tabvet.model.errors import SourceError
-from tabvet.sources.resources import Resource
+from tabvet.sources.resources import Resource, data_files
 
 
 class Entry(NamedTuple):
@@ -113,20 +113,14 @@ def find_remote(store: Store, path: str, suffixes: Collection[str]) -> list[Reso
     segments = key.split("/")
     fixed = list(takewhile(lambda segment: not glob.has_magic(segment), segments))
     folder, pattern = "/".join(fixed), segments[len(fixed) :]
-    found = {}
-    for entry in store.walk(folder, None if "**" in pattern else len(pattern) or None):
-        below = PurePosixPath(entry.key).relative_to(folder)
-        if _matches(below.parts, pattern) if pattern else is_data_file(below, suffixes):
-            found[below] = entry
+    depth = None if "**" in pattern else len(pattern) or None
+    entries = {PurePosixPath(e.key).relative_to(folder): e for e in store.walk(folder, depth)}
+    matching = (below for below in entries if _matches(below.parts, pattern))
+    found = sorted(matching if pattern else data_files(entries, suffixes, store.label))
     if not found:
         raise SourceError("no such file, and no data files are below it", where=store.label)
     stem = re.sub(r"/[^/]*[*?[].*|#[^/]*$", "", store.label).rstrip("/")
-    return [store.resource(found[below], f"{stem}/{below}") for below in sorted(found)]
-
-
-def is_data_file(relative: PurePosixPath, suffixes: Collection[str]) -> bool:
-    hidden = any(part.startswith((".", "_", "~$")) for part in relative.parts)
-    return not hidden and any(suffix.lower() in suffixes for suffix in relative.suffixes[-2:])
+    return [store.resource(entries[below], f"{stem}/{below}") for below in found]
 
 
 def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
