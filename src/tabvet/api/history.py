@@ -27,7 +27,7 @@ def history(
     """
     terms = Contract.load(contract)
     with opened(terms) as store:
-        return History(tuple(table_history(store, each, last) for each in _tables(terms, table)))
+        return History(tuple(table_history(store, each, last) for each in tables_of(terms, table)))
 
 
 def backfill(
@@ -67,7 +67,7 @@ def prune(
         raise UsageError(str(error)) from None
     terms, gone = Contract.load(contract), {}
     with opened(terms, write=True) as store:
-        for each in _tables(terms, table):
+        for each in tables_of(terms, table):
             times = [run.at for run in table_history(store, each, detailed=0).runs]
             before = min([*limits, *(times[-keep:][:1] if keep else [])], default=None)
             store.prune(each.name, before)
@@ -75,5 +75,5 @@ def prune(
     return gone
 
 
-def _tables(contract: Contract, name: str | None) -> list[TableContract]:
+def tables_of(contract: Contract, name: str | None) -> list[TableContract]:
     return list(contract.tables.values()) if name is None else [contract.table(name)]

@@ -31,6 +31,8 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     newest: datetime | None = None
     categories: Tally | None = None
     shapes: Tally | None = None
+    # For each later column: in how many sampled rows this one is less, of those where they differ.
+    below: dict[str, tuple[int, int]] = {}
 
     def merged(self, other: "Summary") -> "Summary":
         """Where both have a statistic, the other's."""
@@ -97,3 +99,8 @@ def slice_name(partition: str | None, where: str | None = None, value: str | Non
     """A name for the rows that a rule watches. A partition with no `value` is a day's."""
     part = partition and (f"{partition}={value}" if value else f"day of {partition}")
     return " where ".join(filter(None, [part or (where and "rows"), where]))
+
+
+def partition_of(slice: str | None) -> str | None:
+    """The column, from the name of a slice that is a whole day's partition."""
+    return slice and slice.removeprefix("day of ")

@@ -1,8 +1,10 @@
 """The statistics that come from a sample of rows: spread, lengths, categories and shapes."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import combinations, permutations
 from typing import Any
 
 import polars as pl
@@ -12,6 +14,7 @@ from tabvet.engines.measures import Fold
 from tabvet.expr import functions
 from tabvet.expr.to_polars import to_polars
 from tabvet.expr.tree import Expr, Field
+from tabvet.model import grammar
 from tabvet.model.runs import DETAILED_RUNS, Summary, Tally
 from tabvet.model.types import REAL, TEXT
 from tabvet.profiling.shapes import shape
@@ -20,6 +23,7 @@ SAMPLE_ROWS = 2_000
 MOST_CATEGORIES = 100
 MOST_SHAPED = 250
 _MOST_SHAPES, _LONGEST_CATEGORY = 20, 80
+_MOST_ORDERED = 16
 _STRETCHES = 8
 _KEY, _WHERE, _DAY = "key", "where", "day"
 
@@ -85,41 +89,53 @@ class _Sample:
     def result(self) -> Summaries:
         rows = self._trimmed()
         groups = rows.partition_by(_DAY, as_dict=True) if self._by_day else {(): rows}
-        return {
-            group: [
-                _summary(column.drop_nulls(), value)
-                for column, value in zip(sample.get_columns(), self._values, strict=False)
-            ]
-            for group, sample in groups.items()
-        }
+        return {group: _summaries(sample, self._values) for group, sample in groups.items()}
 
 
-def _summary(sample: pl.Series, value: Expr) -> Summary:
-    found = Summary({"variety": sample.n_unique()}, sampled=len(sample))
-    if value.sensitive or sample.is_empty():
-        return found
-    if value.type.is_number:
-        return found.merged(Summary(_spread(sample)))
-    if value.type.kind not in ("text", "bool"):
-        return found
-    sample = sample.cast(pl.String)
+def _summaries(sample: pl.DataFrame, values: Sequence[Expr]) -> list[Summary]:
+    found, ordered = [], {}
+    for at, (column, value) in enumerate(zip(sample.get_columns(), values, strict=False)):
+        present = column.drop_nulls()
+        summary = Summary({"variety": present.n_unique()}, sampled=len(present))
+        if value.sensitive or present.is_empty():
+            pass
+        elif value.type.is_number:
+            summary, ordered[at] = (
+                summary.merged(Summary(_spread(present))),
+                column.cast(pl.Float64),
+            )
+        elif value.type.has_date:
+            ordered[at] = column.cast(pl.Datetime("us"))
+        elif value.type.kind in ("text", "bool"):
+            summary = summary.merged(_of_text(present.cast(pl.String)))
+            if value.type == TEXT and (numbers := _numbers_in(column)) is not None:
+                level = _spread(numbers.drop_nulls()) | _moments(numbers, "mean", "std")
+                summary, ordered[at] = summary.merged(Summary(level)), numbers
+        found.append(summary)
+    # Two like columns that change places keep their statistics, but not which is the greater.
+    for one, other in combinations(list(ordered)[:_MOST_ORDERED], 2):
+        if ordered[one].dtype == ordered[other].dtype:
+            less, more = ((a < b).sum() for a, b in permutations((ordered[one], ordered[other])))
+            if less + more:
+                below = {values[other].fields[0].name: (int(less), int(less + more))}
+                found[one] = found[one].merged(Summary(below=found[one].below | below))
+    return found
+
+
+def _of_text(sample: pl.Series) -> Summary:
     counts = Counter(sample.to_list())
     # The sample is in a random order, so its start is a sample too.
     shaped = Counter(sample[:MOST_SHAPED].to_list()) if len(counts) > MOST_SHAPED else counts
-    found = found.merged(Summary(categories=categories_of(counts), shapes=shapes_of(shaped)))
     lengths = _moments(sample.str.len_chars(), "length", "length_std")
-    return found.merged(Summary(lengths | _numbers_in(sample, counts)))
+    return Summary(lengths, categories=categories_of(counts), shapes=shapes_of(shaped))
 
 
-def _numbers_in(text: pl.Series, counts: Counter[str]) -> dict[str, float]:
+def _numbers_in(text: pl.Series) -> pl.Series | None:
     """A column with no type is text, but a change of unit in it should still show."""
-    if not any(value.rstrip()[-1:].isdigit() for value, _ in counts.most_common(3)):
-        return {}
-    parsed = to_polars(functions.parse(Field(TEXT, text.name), REAL))
-    numbers = text.to_frame().select(parsed).to_series().drop_nulls()
-    if 2 * len(numbers) <= len(text):
-        return {}
-    return _spread(numbers) | _moments(numbers, "mean", "std")
+    if not any(re.fullmatch(grammar.REAL, each.strip()) for each in text.drop_nulls()[:10]):
+        return None
+    numbers = text.to_frame().select(to_polars(functions.parse(Field(TEXT, text.name), REAL)))
+    return numbers.to_series() if 2 * numbers.to_series().count() > text.count() else None
 
 
 def _spread(sample: pl.Series) -> dict[str, float]:

@@ -11,8 +11,8 @@ from tabvet.model import display
 from tabvet.model.results import Outcome
 from tabvet.model.runs import DETAILED_RUNS, WHOLE, Past, Run, Snapshot, StoredCheck, slice_name
 from tabvet.monitoring.store import Store
-from tabvet.monitoring.watch import backfilled_days, sensitive_columns
-from tabvet.rules.learnt import with_backfill
+from tabvet.monitoring.watch import backfilled_slice, sensitive_columns
+from tabvet.rules.learnt import accumulates, midnight, with_backfill
 from tabvet.rules.volume import Volume
 from tabvet.stats.bands import FEWEST_POINTS, MOST_POINTS, Band
 
@@ -48,6 +48,7 @@ class TableHistory(Struct, frozen=True):
     total: int
     runs: tuple[Entry, ...]
     slices: dict[str, tuple[Entry, ...]]
+    accumulates: bool = False  # it holds many days, so backfilled days are smaller than its runs
 
     def to_dict(self) -> dict[str, Any]:
         return structs.asdict(self) | {
@@ -82,15 +83,16 @@ def table_history(
         if isinstance(rule, Volume)
     }
 
-    def entries(slice: str, shown: Sequence[Snapshot], known: Sequence[Snapshot]) -> list[Entry]:
-        rule = rules.get(slice, Volume())
-        banded = len(shown) - detailed
+    def entries(
+        slice: str, shown: Sequence[Snapshot], known: Sequence[Snapshot], banded: int = detailed
+    ) -> list[Entry]:
+        rule = rules.get(slice) or rules.get(WHOLE, Volume())
         return [
             Entry(
                 at=each.at,
                 rows=each.rows,
                 backfilled=each.backfilled,
-                band=_band(rule, known, each.at) if at >= banded else None,
+                band=_band(rule, known, each.at) if at >= len(shown) - banded else None,
                 columns={n: s.numbers for n, s in each.without(hidden).columns.items()},
             )
             for at, each in enumerate(shown)
@@ -98,19 +100,22 @@ def table_history(
 
     whole = store.snapshots(name, WHOLE, MOST_POINTS + detailed, detailed)
     outlines = store.outlines(name)
-    first = outlines[0].at.replace(hour=0, minute=0, second=0, microsecond=0) if outlines else None
-    days = backfilled_days(store, name, max(detailed - len(outlines), 0), first)
+    days = []
+    if backfilled := backfilled_slice(store, name):
+        first = midnight(outlines[0].at.date()) if outlines else None
+        days = store.snapshots(name, backfilled, -1, max(detailed - len(outlines), 0), first)
     known = with_backfill(Past(None, {WHOLE: whole}, days), whole[0].at, 0) if whole else []
     measured = {entry.at: entry for entry in entries(WHOLE, whole, known)}
     recent = {run.at: run.without(hidden) for run in store.runs(name, detailed)}
-    runs = entries(WHOLE, days, days) if len(outlines) < (last or len(outlines) + 1) else []
+    runs = entries(backfilled or WHOLE, days, days, detailed - len(outlines))
     runs += [_entry(recent.get(run.at, run), measured.get(run.at)) for run in outlines]
     slices = {}
-    for slice, backfilled in store.slices(name).items():
-        if slice != WHOLE and (outlines or not backfilled) and detailed:
+    for slice in store.slices(name):
+        if slice != WHOLE and (outlines or slice != backfilled) and detailed:
             series = store.snapshots(name, slice, MOST_POINTS + detailed, detailed)
             slices[slice] = tuple(entries(slice, series[-detailed:], series))
-    return TableHistory(name, len(days) + len(outlines), tuple(runs[-(last or 0) :]), slices)
+    grows = bool(days and whole) and accumulates(days, whole[0].rows)
+    return TableHistory(name, len(runs), tuple(runs[-(last or 0) :]), slices, grows)
 
 
 def _band(rule: Volume, series: Sequence[Snapshot], at: datetime) -> Band | None:

@@ -37,20 +37,17 @@ def past_of(store: Store, terms: TableContract, scope: Scope) -> Past:
         name = rule.slice(scope)
         depth = DETAILED_RUNS if name in detailed else 0
         snapshots[name] = store.snapshots(terms.name, name, MOST_POINTS, depth, rule.moment(scope))
-    if WHOLE in snapshots:
+    days = []
+    if WHOLE in snapshots and (backfilled := backfilled_slice(store, terms.name)):
         depth = DETAILED_RUNS if WHOLE in detailed else 0
-        days = backfilled_days(store, terms.name, depth, scope.at)
-    else:
-        days = []
+        days = store.snapshots(terms.name, backfilled, -1, depth, scope.at)
     return Past(store.last_read(terms.name, scope.at), snapshots, days)
 
 
-def backfilled_days(
-    store: Store, table: str, detailed: int = 0, before: datetime | None = None
-) -> list[Snapshot]:
-    """The days of the table that `history backfill` built, however they were cut."""
-    names = [name for name, some in store.slices(table).items() if some and " where " not in name]
-    return store.snapshots(table, names[0], -1, detailed, before) if names else []
+def backfilled_slice(store: Store, table: str) -> str | None:
+    """The slice that has the days which `history backfill` built."""
+    names = (name for name, some in store.slices(table).items() if some and " where " not in name)
+    return next(names, None)
 
 
 def summariser(terms: TableContract, scope: Scope) -> Summariser:

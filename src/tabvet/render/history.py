@@ -62,19 +62,26 @@ def _failing(entry: Entry) -> str:
 def trends_of(table: TableHistory) -> dict[str, list[tuple[Entry, float]]]:
     """The row counts, and those of the columns' main statistics that have moved."""
     series: dict[str, list[tuple[Entry, float]]] = {}
-    for label, entries in {"rows": table.runs, **table.slices}.items():
+    runs = [entry for entry in table.runs if not (table.accumulates and entry.backfilled)]
+    for label, entries in {"rows": runs, **table.slices}.items():
         label = label if label.startswith("rows") else f"rows, {label}"
         series[label] = [(entry, entry.rows) for entry in entries if entry.rows is not None]
-    for entry in table.runs:
+    for entry in max([runs, *table.slices.values()], key=_detailed):
         for column, numbers in entry.columns.items():
             for name in _TRENDS:
-                if name in numbers and not (name == "distinct" and "mean" in numbers):
+                # Of a column that is mostly distinct, that count only echoes the rows.
+                echoes = "mean" in numbers or 2 * numbers.get("distinct", 0) > (entry.rows or 0)
+                if name in numbers and not (name == "distinct" and echoes):
                     series.setdefault(f"{name} of {column}", []).append((entry, numbers[name]))
     return {
         label: points
         for label, points in series.items()
         if len({value for _, value in points}) > (not label.startswith("rows"))
     }
+
+
+def _detailed(entries: Sequence[Entry]) -> int:
+    return sum(bool(entry.columns) for entry in entries)
 
 
 def _sparkline(values: Sequence[float]) -> str:

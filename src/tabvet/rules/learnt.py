@@ -1,6 +1,7 @@
 """What the rules that learn from history share: which rows they watch, and against what."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import accumulate
@@ -115,12 +116,17 @@ def with_backfill(past: Past, now: datetime, rows: int) -> list[Snapshot]:
     days = [day for day in past.days if day.at.date() < start.date()]
     if not days:
         return runs
-    totals = list(accumulate(day.rows for day in days))
-    if size**2 > totals[-1] * max(day.rows for day in days[-7:]):
+    if accumulates(days, size):
+        totals = accumulate(day.rows for day in days)
         days = [Snapshot(d.at, total, {}, True) for d, total in zip(days, totals, strict=True)]
     # They take the runs' time of day, so that the series is evenly spaced.
     hour = start - midnight(start.date())
     return [Snapshot(day.at + hour, day.rows, day.columns, True) for day in days] + runs
+
+
+def accumulates(days: Sequence[Snapshot], rows: int) -> bool:
+    """Whether a table of this size is nearer to all of these days than to one of them."""
+    return rows**2 > sum(day.rows for day in days) * max(day.rows for day in days[-7:])
 
 
 def day_of(value: Expr) -> Expr:

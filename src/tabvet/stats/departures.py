@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -18,17 +19,22 @@ from tabvet.stats.bands import FEWEST_POINTS, Band, Point
 FALSE_ALARMS = 0.01  # the share of normal runs with an alarm, over all of their tests
 
 _LABELS = {
-    "missing": "the missing share",
-    "unfit": "the share that does not fit the type",
-    "zero": "the share of zeros",
-    "magnitude": "the typical size",
-    "length": "the mean length",
-    "variety": "the number of distinct values in a sample",
-    "distinct": "the number of distinct values",
+    "missing": "missing share",
+    "unfit": "share that does not fit the type",
+    "zero": "share of zeros",
+    "magnitude": "typical size",
+    "length": "mean length",
+    "variety": "number of distinct values in a sample",
+    "distinct": "number of distinct values",
 }
 _KINDS = {"categories": "value", "shapes": "shape"}
+_SPREADS = {"magnitude": "magnitude_std", "length": "length_std"}
+_GAPS = ("missing", "unfit")
 _WATCHED_SHARES = 6  # of a column's commonest categories or shapes
-_FAR = 20  # past ranges beyond the past range, for a minimum or maximum
+_FAR = 20  # times the largest past value, for a minimum or maximum
+_LARGE = 2_000  # rows, past which chance is no longer what moves a statistic
+
+Reading = Callable[[int, Summary], float | None]  # from a snapshot's rows and a column's summary
 
 
 class Departure(NamedTuple):
@@ -42,6 +48,23 @@ class Comparison(NamedTuple):
     known: int  # the most earlier runs that any statistic has
 
 
+class _Terms(NamedTuple):
+    """What all the tests of one comparison are held to."""
+
+    rate: float
+    width: float
+    # Rows come in clusters (one shop, one customer), so batches differ by more than chance. This
+    # is by how much, over the whole table. None for a statistic that was asked for by name.
+    clustering: float | None
+
+
+class _Test(NamedTuple):
+    known: int
+    judge: Callable[[_Terms], str | None]
+    restlessness: float = 0  # its usual move from run to run, in units of chance
+    other: str | None = None  # the second column that it is about
+
+
 class _Series(NamedTuple):
     """One column now, and in the earlier runs that had it: each as its rows and its summary."""
 
@@ -49,19 +72,12 @@ class _Series(NamedTuple):
     past: dict[float, tuple[int, Summary]]
     seconds: float
 
-    def points(self, read: Callable[[int, Summary], float | None]) -> list[Point]:
+    def points(self, read: Reading) -> list[Point]:
         values = ((at, read(*then)) for at, then in self.past.items())
         return [Point(at, value) for at, value in values if value is not None]
 
     def typical(self, name: str) -> float:
-        """A generous reading of a spread: its upper quartile."""
-        values = sorted(summary.numbers.get(name, 0) for _, summary in self.past.values())
-        return values[len(values) * 3 // 4] if values else 0
-
-
-class _Test(NamedTuple):
-    known: int
-    judge: Callable[[float, float], str | None]  # a phrase, from a false-alarm rate and a width
+        return median([point.value for point in self.points(_number(name))] or [0])
 
 
 def compare(
@@ -77,66 +93,94 @@ def compare(
         series = _Series((now.rows, now.columns[name]), past, seconds)
         tests += [(name, test) for test in (_asked(series, of) if of else _unasked(series)) if test]
     ready = [(name, test) for name, test in tests if test.known >= FEWEST_POINTS]
+    clustering = _upper_quartile([test.restlessness for _, test in ready if test.restlessness])
     rate = min(FALSE_ALARMS / max(len(ready), 1), bands.FALSE_ALARMS)
-    phrases = [(name, test.judge(rate, width)) for name, test in ready]
-    departures = [Departure(name, phrase) for name, phrase in phrases if phrase]
+    terms = _Terms(rate, width, None if of else max(clustering / 1.25, 1))
+    departures, moved = [], set[str | None]()
+    for name, test in sorted(ready, key=lambda each: each[1].other is not None):
+        # Of a column that has moved, its order against every other is no further news.
+        if not (test.other and {name, test.other} & moved) and (phrase := test.judge(terms)):
+            departures.append(Departure(name, phrase))
+            moved.add(name)
     return Comparison(departures, len(ready), max((test.known for _, test in tests), default=0))
 
 
 def _unasked(series: _Series) -> Iterator[_Test | None]:
-    yield from (_share_of(series, name, least=0.1) for name in ("missing", "unfit"))
+    yield from (_share_of(series, name, least=0.1) for name in _GAPS)
     yield _share_of(series, "zero", least=0.2)
-    yield _mean(series, "mean", "std", least=0.3)
-    yield _mean(series, "magnitude", "magnitude_std", least=0.3)
-    yield _mean(series, "length", "length_std", least=0.5)
+    # A column with a value or two a batch, such as a year or a version, moves on in steps.
+    steps = series.typical("variety") in (1, 1.5, 2) and not series.typical("zero")
+    yield _mean(series, "mean", 0.3, max(0.05 * abs(series.typical("mean")), 2 * steps))
+    yield _mean(series, "magnitude", 0.3, 0.8 if steps else 0.35)  # miles to km is 0.48
+    yield _mean(series, "length", 0.5, 0.05 * series.typical("length"))
+    yield from (_order(series, other) for other in series.now[1].below)
     yield _variety(series)
     yield from (_extreme(series, name) for name in ("min", "max"))
     yield from _mix(series, "categories")
-    if not all(summary.categories for _, summary in (series.now, *series.past.values())):
-        yield from _mix(series, "shapes")
+    yield from _mix(series, "shapes")
 
 
 def _asked(series: _Series, of: str) -> Iterator[_Test | None]:
     if of in _KINDS:
         yield from _mix(series, of)
-    elif of in ("missing", "unfit"):
+    elif of in _GAPS:
         yield _share_of(series, of, least=0.05)
     elif of in ("mean", "median", "length"):
-        yield _mean(series, of, "length_std" if of == "length" else "std", least=0.1)
+        yield _mean(series, of, 0.1)
     elif of in ("min", "max"):
         yield _banded(series, of, _number(of), least=0.5 * series.typical("std"))
     elif (value := series.now[1].numbers.get(of)) is not None:
         points = series.points(_number(of))
 
-        def judge(rate: float, width: float) -> str | None:
-            found = bands.size_band(points, series.seconds, rate=rate, grain=of == "distinct")
-            return _outside(of, value, found.scaled(width), _plain)
+        def judge(terms: _Terms) -> str | None:
+            found = bands.size_band(points, series.seconds, rate=terms.rate, grain=of == "distinct")
+            return _outside(of, value, found.scaled(terms.width), _plain)
 
         yield _Test(len(points), judge)
+
+
+def _plain(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
+
+
+def _unlogged(value: float) -> str:
+    return _plain(math.exp(min(value, 700)))
 
 
 def _banded(
     series: _Series,
     name: str,
-    read: Callable[[int, Summary], float | None],
+    read: Reading,
     *,
     least: float,
     chance: float = 0,
-    show: Callable[[float], str] = lambda value: _plain(value),
+    most: float = 0,
+    show: Callable[[float], str] = _plain,
 ) -> _Test | None:
-    """`chance` is the standard error that sampling alone gives the statistic."""
+    """`chance` is the standard error from sampling alone. Clustering may widen it up to `most`."""
     if (value := read(*series.now)) is None:
         return None
     points = series.points(read)
+    past = [point.value for point in points]
 
-    def judge(rate: float, width: float) -> str | None:
-        reach = max(least, 1.15 * chance * bands.normal_reach(rate))
-        if all(abs(value - point.value) <= reach * width for point in points[-FEWEST_POINTS:]):
+    def judge(terms: _Terms) -> str | None:
+        by_chance = 1.15 * chance * bands.normal_reach(terms.rate)
+        reach = max(least, by_chance, min(by_chance * (terms.clustering or 1), most))
+        if all(abs(value - each) <= reach * terms.width for each in past[-FEWEST_POINTS:]):
             return None  # as most are, which spares fitting them
-        found = bands.band(points, series.seconds, rate=rate, least=reach)
-        return _outside(name, value, found.scaled(width), show)
+        low, usual, high = bands.band(points, series.seconds, rate=terms.rate, least=reach)
+        if (terms.clustering or 1) > 2 and most > by_chance:
+            # In so uneven a table, what a robust band takes for incidents is its ordinary life.
+            low, high = min(low, min(past) - reach / 2), max(high, max(past) + reach / 2)
+        return _outside(name, value, Band(low, usual, high).scaled(terms.width), show)
 
-    return _Test(len(points), judge)
+    moves = [abs(after - before) for before, after in pairwise(past)]
+    # Three quarters of the differences between two normal values are within 1.63 deviations.
+    return _Test(len(points), judge, _upper_quartile(moves) / 1.63 / chance if chance else 0)
+
+
+def _upper_quartile(values: Sequence[float]) -> float:
+    return sorted(values)[len(values) * 3 // 4] if values else 0
 
 
 def _outside(name: str, value: float, band: Band, show: Callable[[float], str]) -> str | None:
@@ -144,15 +188,11 @@ def _outside(name: str, value: float, band: Band, show: Callable[[float], str]) 
         return None
     low, high = show(band.low), show(band.high)
     expected = low if low == high else f"{low} to {high}"
-    return f"{_LABELS.get(name, f'the {name}')} is {show(value)}, expected {expected}"
+    return f"the {_LABELS.get(name, name)} is {show(value)}, expected {expected}"
 
 
-def _number(name: str) -> Callable[[int, Summary], float | None]:
+def _number(name: str) -> Reading:
     return lambda rows, summary: summary.numbers.get(name)
-
-
-def _plain(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.5g}"
 
 
 def _share_of(series: _Series, name: str, *, least: float) -> _Test | None:
@@ -174,7 +214,7 @@ def _share(
     """On Anscombe's arcsine scale, where every share of `size` rows has the same noise."""
     if (now := read(*series.now)) is None:
         return None
-    size = max(now[1], 1)
+    size = min(max(now[1], 1), _LARGE)
 
     def angle(rows: int, summary: Summary) -> float | None:
         found = read(rows, summary)
@@ -184,25 +224,34 @@ def _share(
         eased = math.sin(min(max(angle, 0), math.pi / 2)) ** 2
         return f"{min(max((eased * (size + 3 / 4) - 3 / 8) / size, 0), 1):.1%}"
 
-    return _banded(series, name, angle, least=least, chance=0.5 / math.sqrt(size), show=show)
+    # However uneven the table, gaps are news, and so is a share that goes from all to none.
+    chance, most = 0.5 / math.sqrt(size), 0 if name in _GAPS else 1.1
+    return _banded(series, name, angle, least=least, chance=chance, most=most, show=show)
 
 
-def _mean(series: _Series, name: str, spread: str, *, least: float) -> _Test | None:
-    """`least` is in the column's own standard deviations."""
-    summary, typical = series.now[1], series.typical(spread)
-    size: float = summary.sampled or summary.present
-    if name == "magnitude":
-        size *= 1 - summary.numbers.get("zero", 0)
-        if size < 10:
-            return None
+def _mean(series: _Series, name: str, deviations: float, least: float = 0) -> _Test | None:
+    """A change must reach `least`, and so many of the column's own standard `deviations`."""
+    summary, spread = series.now[1], _SPREADS.get(name, "std")
+    size: float = min(summary.sampled or summary.present, _LARGE)
+    typical, show = series.typical(spread), _plain
     # A batch's own spread counts too, or one value from a long tail would move its mean.
-    chance = max(typical, summary.numbers.get(spread, 0)) / math.sqrt(max(size, 1))
-    if name == "length":
-        least = max(least * typical, 0.05 * summary.numbers.get(name, 0))
-    else:
-        least *= typical
-    show = (lambda value: _plain(math.exp(min(value, 700)))) if name == "magnitude" else _plain
-    return _banded(series, name, _number(name), least=least, chance=chance, show=show)
+    wide = max(typical, summary.numbers.get(spread, 0))
+    if name == "magnitude":  # a mean of logarithms, which have no such tail
+        size, wide, show = size * (1 - summary.numbers.get("zero", 0)), typical, _unlogged
+        if not typical and series.typical("zero") > 0.5:
+            return None
+    least, chance = max(least, deviations * typical), wide / math.sqrt(max(size, 1))
+    most = max(2 * wide, least)
+    return _banded(series, name, _number(name), least=least, chance=chance, most=most, show=show)
+
+
+def _order(series: _Series, other: str) -> _Test | None:
+    def read(rows: int, summary: Summary) -> tuple[float, int] | None:
+        less, differing = summary.below.get(other, (0, 0))
+        return (less / differing, differing) if differing else None
+
+    test = _share(series, f"share of rows where it is below {other!r}", read, least=0.6)
+    return test and test._replace(other=other)
 
 
 def _variety(series: _Series) -> _Test | None:
@@ -213,7 +262,9 @@ def _variety(series: _Series) -> _Test | None:
         return math.log(summary.numbers[name]) if summary.numbers.get(name) else None
 
     least = math.log(3) + abs(math.log(sizes[0] / median(sizes)))
-    return _banded(series, name, read, least=least, show=lambda v: f"{math.exp(v):,.0f}")
+    chance = 1 / math.sqrt(max(series.typical(name), 4))  # rare values come and go
+    test = _banded(series, name, read, least=least, chance=chance, most=2.5, show=_unlogged)
+    return test and test._replace(restlessness=0)
 
 
 def _extreme(series: _Series, name: str) -> _Test | None:
@@ -223,8 +274,8 @@ def _extreme(series: _Series, name: str) -> _Test | None:
         return None
     low, high = min(lows), max(highs)
 
-    def judge(rate: float, width: float) -> str | None:
-        reach = _FAR * (high - low) * width
+    def judge(terms: _Terms) -> str | None:
+        reach = _FAR * max(-low, high) * terms.width
         if not reach or (value >= low - reach if name == "min" else value <= high + reach):
             return None
         return f"the {name} is {_plain(value)}, far beyond {_plain(low)} to {_plain(high)}"
@@ -238,11 +289,12 @@ def _mix(series: _Series, kind: str) -> Iterator[_Test | None]:
     if (now := getattr(series.now[1], kind)) is None:
         return
     yield _Test(len(tallies), partial(_novelty, kind, now, tallies))
-    totals = Counter[str]()
-    for tally in tallies:
-        totals.update({key: count / tally.total for key, count in tally.counts.items()})
-    for key, weight in totals.most_common(_WATCHED_SHARES):
-        if weight >= 0.05 * len(tallies):
+    # Only what is in nearly every batch has a share to keep.
+    keys = Counter(key for tally in tallies for key in tally.counts)
+    steady = [key for key, runs in keys.items() if runs >= 0.8 * len(tallies)]
+    shares = Counter({k: median(t.counts.get(k, 0) / t.total for t in tallies) for k in steady})
+    for key, share in shares.most_common(_WATCHED_SHARES):
+        if share >= 0.05:
             label = f"share of the {_KINDS[kind]} {key!r}"
             yield _share(series, label, partial(_share_in, kind, key), least=0.2)
 
@@ -252,7 +304,7 @@ def _share_in(kind: str, key: str, rows: int, summary: Summary) -> tuple[float, 
     return tally and (tally.counts.get(key, 0) / tally.total, tally.total)
 
 
-def _novelty(kind: str, now: Tally, past: Sequence[Tally], rate: float, width: float) -> str | None:
+def _novelty(kind: str, now: Tally, past: Sequence[Tally], terms: _Terms) -> str | None:
     """A closed set may have nothing new. An open one may have about as much as it usually has."""
     seen, shares = Counter[str](), []
     for tally in past:
@@ -261,13 +313,14 @@ def _novelty(kind: str, now: Tally, past: Sequence[Tally], rate: float, width: f
     new = sorted((key for key in now.counts if key not in seen), key=lambda k: -now.counts[k])
     share = sum(now.counts[key] for key in new) / now.total
     recent = sorted(shares[len(shares) // 4 :])
+    usual = recent[-1 - len(recent) // 10]
     # Values seen only a few times promise others that have not been seen yet.
     settled = all(tally.whole for tally in past) and min(seen.values()) >= len(past) / 2
-    if settled and not any(recent[: len(recent) - len(recent) // 10]):
+    if settled and not usual:
         allowed = 0.0 if kind == "categories" else 0.05
     else:
-        allowed = 0.25 + 2 * recent[-1 - len(recent) // 10]
-    if share <= allowed * width:
+        allowed = (0.25 + 2 * usual) * (terms.clustering or 1)
+    if share <= allowed * terms.width:
         return None
     more = f" and {len(new) - 3} more" if len(new) > 3 else ""
     listed = ", ".join(map(repr, new[:3]))

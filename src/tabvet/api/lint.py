@@ -1,0 +1,13 @@
+"""`tabvet.lint`."""
+
+from tabvet.contract.loading import DEFAULT_NAME, Contract, ContractLike
+from tabvet.monitoring.coverage import Lint, gaps_in
+
+
+def lint(contract: ContractLike = DEFAULT_NAME, *, table: str | None = None) -> Lint:
+    """Find tables with no freshness, volume, schema or distribution check, and thresholds with no
+    `why`. It reads no data.
+    """
+    terms = Contract.load(contract)
+    tables = terms.tables.values() if table is None else [terms.table(table)]
+    return Lint(tuple(gap for each in tables for gap in gaps_in(terms, each)))
