@@ -1,7 +1,7 @@
 """`tabvet.check`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime
 from functools import partial
 from pathlib import Path
@@ -40,6 +40,8 @@ def check(
 
     Args:
         data: A path, glob, URL or frame, or a list of them. By default, each table's own source.
+            From a database or an open connection, each table is read by its name. A dict gives
+            each table's data by its name.
         contract: A contract file, a folder that has `tabvet.yaml`, a dict or a `Contract`.
         table: Which of the contract's tables to check against.
         at: The time of the run, which `:today` follows. By default, now.
@@ -73,6 +75,7 @@ def check(
         at=settings.at,
         troubles=tuple(troubles),
         find_failing_rows=partial(_failing_rows, checked),
+        find_rows=partial(_whole_rows, checked),
     )
     log_report(report)
     if failed_rows or split:
@@ -86,6 +89,14 @@ def _failing_rows(checked: Sequence[Checked]) -> pl.DataFrame:
     from tabvet.checking.export import failures_frame
 
     return failures_frame(checked)
+
+
+def _whole_rows(
+    checked: Sequence[Checked], table: int, rows: Collection[int]
+) -> dict[int, dict[str, str | None]]:
+    from tabvet.checking.context import whole_rows
+
+    return whole_rows(checked, table, rows)
 
 
 def as_list(data: object) -> list[object]:

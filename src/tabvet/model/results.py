@@ -1,7 +1,7 @@
 """The report: plain data that every format renders."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ Outcome = Literal["pass", "warn", "fail", "skip", "error"]
 Severity = Literal["error", "warning"]
 
 REPORT_VERSION = 1
+_FINDERS = ("find_failing_rows", "find_rows")
 _WORST_FIRST: tuple[Outcome, ...] = ("error", "fail", "warn", "pass")
 
 
@@ -114,6 +115,8 @@ class Report(Struct, frozen=True, kw_only=True):
     at: datetime | None = None  # the time of the run; not in JSON
     troubles: tuple[str, ...] = ()  # with recording or alerting, which never change the verdict
     find_failing_rows: "Callable[[], pl.DataFrame] | None" = None
+    # From a table's position and row numbers, to those rows' cells.
+    find_rows: Callable[[int, Collection[int]], dict[int, dict[str, str | None]]] | None = None
 
     @property
     def checks(self) -> list[CheckResult]:
@@ -162,7 +165,7 @@ class Report(Struct, frozen=True, kw_only=True):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled report leaves its data behind."""
-        return partial(Report, **structs.asdict(self) | {"find_failing_rows": None}), ()
+        return partial(Report, **structs.asdict(self) | dict.fromkeys(_FINDERS)), ()
 
     def __repr__(self) -> str:
         from tabvet.model.display import as_text

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from itertools import zip_longest
 
 from tabvet.checking.targets import Target
 from tabvet.engines.measures import Study
@@ -56,6 +57,6 @@ def _days(target: Target, scope: Scope, by: str, where: str | None) -> Study[lis
 
 
 def _with_empty_days(days: Sequence[date]) -> Iterator[date]:
-    for day, following in zip(days, [*days[1:], None], strict=True):
+    for day, following in zip_longest(days, days[1:]):
         gap = following - day if following and following - day <= _LONGEST_GAP else timedelta(1)
         yield from (day + timedelta(later) for later in range(gap.days))

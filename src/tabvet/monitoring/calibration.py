@@ -173,9 +173,9 @@ def _freshness(terms: TableContract, series: Sequence[Snapshot]) -> Proposal | N
         for each in series
         if not each.backfilled and name in each.columns and (newest := each.columns[name].newest)
     ]
-    longest = max(gaps)
+    usual, longest = sorted(gaps)[len(gaps) // 2], max(gaps)
     evidence = (
-        f"In {_span(series)} the newest {name} moved on every {spell_duration(sorted(gaps)[len(gaps) // 2])} "
+        f"In {_span(series)} the newest {name} moved on every {spell_duration(usual)} "
         f"as a rule, and {spell_duration(longest)} at the longest"
     )
     if ages and max(ages) > longest:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tabvet import analytics
+from tabvet.analytics.streaming import row_count
 from tabvet.engines.measures import (
     Aggregate,
     Counts,
@@ -73,7 +73,7 @@ class Summariser:
         frame = self.scope.table.columnar()
         if frame is None or fold.by or fold.where != build.TRUE:
             return {}
-        rows = analytics.row_count(frame)
+        rows = row_count(frame)
         return fold.from_stretches(frame, rows) if rows >= _FEWEST_ROWS_BY_STRETCH else {}
 
     def _measures(

@@ -1,13 +1,19 @@
 """History for a terminal, and as a page."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from click import style
 
+from tabvet.model.runs import DETAILED_RUNS
 from tabvet.model.values import counted
 from tabvet.monitoring.trends import Entry, History, TableHistory
 from tabvet.render.terminal import COLOURS
 from tabvet.render.wording import printable
+
+if TYPE_CHECKING:
+    from markupsafe import Markup
 
 _LISTED_RUNS, _TREND_RUNS, _MOST_TRENDS = 14, 40, 24
 _BARS = "▁▂▃▄▅▆▇█"
@@ -39,7 +45,7 @@ def _table(table: TableHistory) -> Iterator[str]:
         )
         line = "  " + "  ".join(filter(None, cells))
         yield line if entry else style(line, dim=True)
-    trends = list(trends_of(table).items())[:_MOST_TRENDS]
+    trends = trends_of(table).items()
     width = max((len(label) for label, _ in trends), default=0)
     yield from [""] * bool(trends)
     for label, series in trends:
@@ -71,13 +77,15 @@ def trends_of(table: TableHistory) -> dict[str, list[tuple[Entry, float]]]:
             for name in _TRENDS:
                 # Of a column that is mostly distinct, that count only echoes the rows.
                 echoes = "mean" in numbers or 2 * numbers.get("distinct", 0) > (entry.rows or 0)
-                if name in numbers and not (name == "distinct" and echoes):
+                if name in numbers and not (name == "distinct" and (echoes or not entry.rows)):
                     series.setdefault(f"{name} of {column}", []).append((entry, numbers[name]))
-    return {
-        label: points
+    moved = [
+        (label, points)
         for label, points in series.items()
-        if len({value for _, value in points}) > (not label.startswith("rows"))
-    }
+        if len({value for _, value in points[-_TREND_RUNS:]}) > 1
+        or (label.startswith("rows") and points[1:])
+    ]
+    return dict(moved[:_MOST_TRENDS])
 
 
 def _detailed(entries: Sequence[Entry]) -> int:
@@ -97,8 +105,31 @@ def _figure(label: str, value: float) -> str:
 
 
 def html(history: History) -> str:
-    from html import escape
+    from tabvet.render.html.shell import page
 
-    from click import unstyle
+    names = ", ".join(table.name for table in history.tables)
+    return page(f"History of {names}", body(history), "history")
 
-    return f"<!doctype html><meta charset=utf-8><pre>{escape(unstyle(text(history)))}</pre>"
+
+def body(history: History) -> "Markup":
+    """What goes inside `<main>`."""
+    from markupsafe import Markup
+
+    from tabvet.render.html.charts import Point, trend_chart
+    from tabvet.render.html.shell import environment
+
+    def chart(label: str, series: Sequence[tuple[Entry, float]]) -> Markup:
+        points = [
+            Point(entry.at, value, entry.band.low, entry.band.high, entry.unusual)
+            if entry.band and label.startswith("rows")
+            else Point(entry.at, value)
+            for entry, value in series[-DETAILED_RUNS:]
+        ]
+        return trend_chart(label, points, "ratio" if label.startswith("missing") else None)
+
+    charts = {
+        table.name: {label: chart(label, series) for label, series in trends_of(table).items()}
+        for table in history.tables
+    }
+    template = environment(Path(__file__).with_name("templates")).get_template("history.html")
+    return Markup(template.render(history=history, charts=charts, row=_row, most=DETAILED_RUNS))

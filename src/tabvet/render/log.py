@@ -25,7 +25,7 @@ def log_report(report: Report) -> None:
     for table in report.tables:
         for check in table.checks:
             if logger.isEnabledFor(level := LEVELS[check.outcome]):
-                found = wording.finding(check) or "no failures"
+                found = wording.finding(check).removeprefix("found ") or "no failures"
                 line = f"{table.name} {check.id} {check.outcome}: "
                 line += f"observed {found}; expected {check.expected}"
                 extra = {"table": table.name, "check": check.id, "outcome": check.outcome}

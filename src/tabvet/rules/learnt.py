@@ -96,12 +96,15 @@ class LearntRule(Rule, kw_only=True):
             return None
         if scope.summarise is None:
             return UNWATCHED
+        advice = "To learn from the data's own past: tabvet history backfill --by DATE_COLUMN"
+        if scope.past and len(scope.past.days) > FEWEST_POINTS and self.partition is None:
+            advice = f"To compare with the backfilled days, give {self.id} a 'partition'."
         return Verdict(
             holds=None,
             observed=observed,
             message=f"too little history: {counted(known, 'earlier run')} of the "
             f"{FEWEST_POINTS} needed, so {FEWEST_POINTS - known} more",
-            advice="To learn from the data's own past: tabvet history backfill --by DATE_COLUMN",
+            advice=advice,
         )
 
 

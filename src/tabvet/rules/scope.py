@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -40,6 +41,7 @@ class Scope:
     variables: Mapping[str, object] = field(default_factory=dict)
     others: Callable[[str], "Scope"] | None = None
     examples: int = 10
+    workspace: Path = field(default_factory=Path)  # where a rule's relative paths start
     partition: str | None = None  # in place of the run's day
     past: "Past | None" = None  # None if the contract keeps no history
     # The study of what history stores, for the rows where a condition is true: rows and columns.
@@ -60,6 +62,12 @@ class Scope:
     def _spelling_of_stored(self) -> dict[str, Spelling]:
         return {stored: self.spellings[name] for name, stored in self.matched.items()}
 
+    @cached_property
+    def _unlisted(self) -> Spelling:
+        """A sensitive column that is missing may be any of the unlisted ones, renamed."""
+        absent = (each for name, each in self.spellings.items() if name not in self.matched)
+        return Spelling(sensitive=any(each.sensitive for each in absent))
+
     def column(self, name: str) -> Column:
         stored = self.matched.get(name)
         if stored is None and name not in self.spellings:
@@ -69,7 +77,7 @@ class Scope:
             self.unknown[name] = None
             raise MissingColumnError(name)
         if stored not in self._columns:
-            spelling = self._spelling_of_stored.get(stored) or Spelling()
+            spelling = self._spelling_of_stored.get(stored) or self._unlisted
             if spelling.type is None and (implied := self.table.implied_types.get(stored)):
                 spelling = structs.replace(spelling, type=implied)
             self._columns[stored] = Column(stored, self.table.schema[stored], spelling)
