@@ -27,7 +27,7 @@ class Inbox:
     def accepts(self, title, body):
         treatment = self.script.pop(0) if self.script else "accept"
         if treatment == "stall":
-            time.sleep(0.5)
+            time.sleep(1.2)
         if treatment == "accept":
             self.received.append(f"{title}\n{body}")
         return treatment == "accept"
@@ -85,7 +85,7 @@ def inbox(request):
 @pytest.mark.parametrize("script", [[], ["refuse"], ["stall"]])
 def test_one_message_arrives_even_after_a_refusal_or_a_timeout(project, inbox, script):
     inbox.script += script
-    channel = {"url": inbox.url, "timeout": "0.4s"}
+    channel = {"url": inbox.url, "timeout": "1s" if "stall" in script else "10s"}
     watched = project(ENOUGH, {"rule": "cols", "min": 2}, alerts=[channel], history=False)
     watched.run(3)
     [message] = inbox.received

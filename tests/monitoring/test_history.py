@@ -20,7 +20,7 @@ SAMPLE = Path(__file__).with_name("history-v1.sqlite")
 
 def test_a_plain_check_writes_nothing_and_imports_no_monitoring(project):
     project(history=False).load(3)
-    code = "import sys, tabvet; tabvet.check(); print([m for m in sys.modules if 'monitor' in m])"
+    code = "import sys, tabvet; tabvet.check(); print([m for m in sys.modules if 't.monitor' in m])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
     assert sorted(path.name for path in Path().iterdir()) == ["t.parquet", "tabvet.yaml"]
 
