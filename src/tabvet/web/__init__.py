@@ -1,0 +1,1 @@
+"""The local web app, `tabvet ui`: a front end on `cleaning.Session`."""

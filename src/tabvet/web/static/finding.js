@@ -1,0 +1,94 @@
+// One row of the checklist.
+
+import { capitalised, change, counted, grouped, h, icon, iconButton, value } from "./dom.js";
+
+const TITLES = {
+  missing: "Missing values",
+  placeholder: "Placeholders",
+  label: "Inconsistent labels",
+  format: "Inconsistent format",
+  typo: "Likely typos",
+  outlier: "Outliers",
+  dependency: "Disagrees with another column",
+  duplicate_row: "Duplicate rows",
+  duplicate_id: "Duplicate IDs",
+  contract: "Breaks the contract",
+};
+const EXAMPLES = 3;
+
+export const title = ({ detector }) => TITLES[detector] ?? detector;
+export const badge = (risk) => h(`span.badge.risk.risk-${risk}`, null, risk);
+
+export class FindingRow {
+  #next = 0; // the cell that the pin goes to
+
+  /** `owner` has `decide`, `pin`, `filter`, `choose`, `always` and `isAlways`. */
+  constructor(finding, owner) {
+    Object.assign(this, { finding, owner });
+    const { fix, column, alternatives } = finding;
+    const verdictButton = (verdict, ...label) =>
+      h(`button.${verdict}`, { onclick: () => owner.decide([finding], owner.verdictOf(finding) === verdict ? null : verdict) }, label);
+    this.verdicts = { allow: verdictButton("allow", icon("check"), "Allow"), skip: verdictButton("skip", "Skip") };
+    this.pinButton = h("button.quiet.pin", { onclick: () => this.pin() });
+    this.filterButton = iconButton("filter", "Show only these rows", () => owner.filter(finding));
+    this.alwaysBox = h("input", { type: "checkbox", onchange: () => owner.always(finding.detector, this.alwaysBox.checked) });
+    const choices = h(
+      "select",
+      { "aria-label": "Use another fix", onchange: () => owner.choose(finding, Number(choices.value)) },
+      h("option", { disabled: true, selected: true }, fix ? "Another fix…" : "Choose a fix…"),
+      alternatives.map(({ description }, value) => h("option", { value }, capitalised(description))),
+    );
+    this.element = h(
+      `li.finding.risk-${finding.risk}`,
+      { tabindex: -1, "aria-label": `${column ?? "Rows"}: ${title(finding)}, ${finding.risk}`, "data-detector": finding.detector, "data-column": column },
+      h("header", null, badge(finding.risk), h("h4", null, column !== null && h("code", null, value(column)), title(finding)), finding.cells > 0 && this.filterButton, this.pinButton),
+      h("p.evidence", null, capitalised(finding.evidence)),
+      finding.explanation && h("p.evidence", null, `The model says: ${finding.explanation}`),
+      h(".proposal", null, h("p", null, fix ? capitalised(fix.description) : "No fix is proposed."), examples(finding)),
+      finding.caution && h("p.caution", null, icon("warning"), `This ${finding.caution}.`),
+      h(
+        "footer",
+        null,
+        h(".verdicts", { role: "group", "aria-label": "Verdict" }, fix && this.verdicts.allow, this.verdicts.skip),
+        finding.may_always_allow && finding.risk !== "low" && h("label.always", { title: `Start every ${finding.detector} fix ticked in this workspace, unless its risk is high or it is a warning` }, this.alwaysBox, "Always allow"),
+        alternatives.length > 0 && choices,
+      ),
+    );
+    this.draw();
+  }
+
+  draw() {
+    const { finding, owner } = this;
+    this.element.dataset.verdict = owner.verdictOf(finding) ?? "pending";
+    for (const [verdict, button] of Object.entries(this.verdicts)) button.ariaPressed = owner.verdictOf(finding) === verdict;
+    this.filterButton.ariaPressed = owner.isFiltering(finding);
+    this.alwaysBox.checked = owner.isAlways(finding.detector);
+    const total = finding.cells || 1;
+    this.pinButton.title = this.pinButton.ariaLabel = `Go to ${grouped(this.#next + 1)} of ${grouped(total)}`;
+    this.pinButton.replaceChildren(icon("pin"), this.shown ? `${grouped(this.shown)} of ${grouped(total)}` : grouped(total));
+  }
+
+  pin() {
+    const index = this.#next;
+    this.shown = index + 1;
+    this.#next = this.shown % (this.finding.cells || 1);
+    this.draw();
+    return this.owner.pin(this.finding, index);
+  }
+}
+
+function examples({ examples, fix, count }) {
+  const drops = fix?.op === "drop_rows";
+  const shown = drops ? [] : examples.slice(0, EXAMPLES);
+  const rest = count - shown.reduce((sum, { cells }) => sum + cells, 0);
+  const line = ({ before, after, cells }) =>
+    h("li", null, after === null ? h("span.as-is", null, value(before)) : change(before, after), h("span.muted", null, `× ${grouped(cells)}`));
+  return h(
+    "ul.examples",
+    null,
+    shown.map(line),
+    drops && h("li", null, change(counted(count, "row"), "dropped")),
+    fix?.op === "rename_column" && h("li", null, change(fix.column, fix.to)),
+    shown.length > 0 && rest > 0 && h("li.muted.rest", null, `and ${counted(rest, "other cell")}`),
+  );
+}
