@@ -29,18 +29,18 @@ class Grid:
         self.places = rows.select(row=ROW, line=LINE).collect()
         self.height = self.places.height
         self.is_whole = is_whole  # no column was left out
-        self._last: pl.Series | None = None
+        self._last: tuple[str, pl.Series] | None = None
 
     def column(self, name: str) -> pl.Series:
-        if self._last is None or self._last.name != name:
+        if self._last is None or self._last[0] != name:
             self._last = None  # freed before the next is read
-            self._last = self.rows.select(col(name)).collect().to_series()
-        return self._last
+            self._last = name, self.rows.select(value=col(name)).collect().to_series()
+        return self._last[1]
 
     def cells(self, name: str, key: str | None = None) -> pl.DataFrame:
         """`row`, `line` and `value`, with `key` if a column is named for it."""
         keys = [] if key is None else [self.column(key).alias("key")]
-        return self.places.with_columns(*keys, self.column(name).alias("value"))
+        return self.places.with_columns(*keys, self.column(name))
 
 
 @contextmanager

@@ -89,7 +89,7 @@ class Patch:
             .otherwise(col(name))
             .alias(name)
             for name, edits in self.by_column().items()
-            for new in [stored_as(edits["proposed"].alias(name), dtypes[name])]
+            for new in [stored_as(edits["proposed"], dtypes[name], name)]
         ]
         kept = rows.filter(~pl.col(ROW).is_in(self.dropped.implode()))
         return kept.with_columns(changes).rename(self.renames)
@@ -99,7 +99,7 @@ class Patch:
         return Grid(self.applied(grid.rows), types, grid.malformed, is_whole=grid.is_whole)
 
 
-def stored_as(texts: pl.Series, dtype: pl.DataType) -> pl.Series:
+def stored_as(texts: pl.Series, dtype: pl.DataType, column: str) -> pl.Series:
     """New texts in a column's own type. One that the type cannot hold is refused."""
 
     present, kind = texts.replace("", None), type_of(dtype).kind
@@ -111,5 +111,5 @@ def stored_as(texts: pl.Series, dtype: pl.DataType) -> pl.Series:
         parsed = present.to_frame("text").select(read).to_series()
     stored = parsed.cast(dtype, strict=False)
     if stored.null_count() > present.null_count():
-        raise UsageError(f"column {texts.name!r} is stored as {dtype}, which cannot hold the fix")
+        raise UsageError(f"column {column!r} is stored as {dtype}, which cannot hold the fix")
     return stored

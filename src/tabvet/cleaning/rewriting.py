@@ -77,11 +77,8 @@ def eager(frame: object) -> pl.DataFrame:
 
 
 def _rows(table: Table, spool: Spool) -> pl.LazyFrame:
-    """With `ROW`. Parquet is read directly, since a `Table` widens its types."""
-    if table.kind == "parquet" and table.paths:
-        partitioned = not table.schema.keys() <= pl.read_parquet_schema(table.paths[0]).keys()
-        rows = pl.scan_parquet(list(table.paths), glob=False, hive_partitioning=partitioned)
-        return rows.with_row_index(ROW, offset=1)
+    if (stored := table.as_stored()) is not None:
+        return stored
     for batch in table.batches(list(table.schema)):
         if batch.records > batch.rows.height:
             raise UsageError(

@@ -60,7 +60,7 @@ def _suspicions(
     grid, options = survey.grid, survey.options
     for done, (name, stored) in enumerate(grid.types.items()):
         progress.report(f"scanning {label}", done, len(grid.types))
-        survey.tallies[name] = tally = Tally(grid.column(name), stored, specs[name])
+        survey.tallies[name] = tally = Tally(name, grid.column(name), stored, specs[name])
         for detector, detect in _detectors("in_column", options):
             yield from ((detector, each) for each in detect(tally, options))
         tally.forget_values()
@@ -133,7 +133,7 @@ def _bias(finding: Finding, survey: Survey) -> str | None:
         if dropped * 10 < tally.counts.select(pl.col("count").min()).item():
             continue  # not even the smallest group could lose a tenth
         hit = grid.column(name).gather(grid.places["row"].search_sorted(finding.rows))
-        groups = tally.counts.join(hit.alias("value").value_counts(name="lost"), on="value")
+        groups = tally.counts.join(hit.value_counts(name="lost"), on="value")
         for value, count, lost in groups.rows():
             rate, others = lost / count, (dropped - lost) / max(grid.height - count, 1)
             if lost >= 3 and rate >= max(3 * others, others + 0.1):

@@ -17,6 +17,7 @@ from tabvet.cleaning.changes import Changes, between, load_patch, save_patch
 from tabvet.cleaning.findings import Finding, Scan
 from tabvet.cleaning.fixes import is_by_value
 from tabvet.cleaning.gate import Decision, Grounds
+from tabvet.cleaning.lakefs import Branch
 from tabvet.cleaning.ledger import Entry, Ledger, Version, ledger, set_always_allowed
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.patch import Patch
@@ -81,7 +82,7 @@ class Session:
     ) -> None:
         self.subject = Subject(data, contract, table, csv, workspace)
         self.workspace, self.options = self.subject.workspace, options or ScanOptions()
-        self._store, self._advisor = store, advisor
+        self._store, self._advisor = store and Branch(store).url, advisor
         self._scanning, self._opening = threading.RLock(), threading.RLock()
         self._scanned: tuple[object, Scan] | None = None
         self._opened: tuple[str, Held] | None = None
@@ -220,9 +221,7 @@ class Session:
     def _publish(self, version: Version, store: str | None) -> str | None:
         if store is None:
             return None
-        from tabvet.cleaning.lakefs import commit
-
-        return commit(store, self._open(version).table, self.subject.name, version)
+        return Branch(store).commit(self._open(version).table, self.subject.name, version)
 
     def _entry(self, who: str, old: Version, new: Version, decision: Decision | None) -> Entry:
         about: dict[str, Any] = {"verdict": "undo"}

@@ -7,6 +7,7 @@ from typing import Literal
 
 import polars as pl
 
+from tabvet.analytics.keys import shared_hashes
 from tabvet.cleaning.fixes import Fix, Risk
 from tabvet.cleaning.grid import BARE, BLANK, FOLDED, VALUE, among
 from tabvet.cleaning.notation import NUMBER
@@ -55,16 +56,19 @@ class Suspicion:
 class Tally:
     """`counts` has each `value` that is present, and `open` those that no finding has taken."""
 
-    def __init__(self, cells: pl.Series, stored: Type, spec: ColumnSpec) -> None:
-        self.name, self.stored, self.spec = cells.name, stored, spec
-        counts = cells.alias("value").value_counts().with_columns(COUNT.cast(pl.Int64))
+    def __init__(self, name: str, cells: pl.Series, stored: Type, spec: ColumnSpec) -> None:
+        self.name, self.stored, self.spec = name, stored, spec
+        # The same rows in every column: a run of them, and some from all over.
+        spread = cells[_RUN:].gather_every(len(cells) // _RUN + 1)
+        self.some_cells = _copied(pl.concat([cells[:_RUN], spread]))
+        counts = _counted(
+            cells,
+            nearly_unique=len(cells) > MANY_VALUES and self.some_cells.is_unique().mean() > 0.998,
+        )
         self.blanks = int(counts.filter(BLANK)["count"].sum())
         self.counts = self.open = counts.filter(~BLANK, ~self.is_declared_missing())
         self.distinct, self.present = self.counts.height, int(self.counts["count"].sum())
         self.mends: dict[str, str] = {}  # what the findings so far would make of values
-        # The same rows in every column: a run of them, and some from all over.
-        spread = cells[_RUN:].gather_every(len(cells) // _RUN + 1)
-        self.some_cells = pl.Series(pl.concat([cells[:_RUN], spread]).to_list(), dtype=pl.String)
 
     def take(self, values: pl.Series) -> None:
         if len(values):
@@ -87,14 +91,16 @@ class Tally:
     def forget_values(self) -> None:
         """Free what only the detectors of single columns need."""
         if self.distinct > MANY_VALUES:
-            self.counts = self.open = self.counts.filter(COUNT > 1)
+            repeated = self.counts.filter(COUNT > 1)
+            self.counts = self.open = repeated.with_columns(_copied(repeated["value"]))
 
     @cached_property
     def sample(self) -> pl.DataFrame:
         """Some of the real values, the same ones in whatever order they were counted."""
         step = self.distinct // _SAMPLE
         some = self.counts.filter(VALUE.hash() % step == 0) if step > 1 else self.counts
-        return some.filter(~among([*MISSING_TOKENS, *UNKNOWN_WORDS, ""], FOLDED))
+        some = some.filter(~among([*MISSING_TOKENS, *UNKNOWN_WORDS, ""], FOLDED))
+        return some.with_columns(_copied(some["value"]))
 
     def share(self, test: pl.Expr) -> float:
         """About how many of the cells with a real value pass the test, from 0 to 1."""
@@ -147,6 +153,22 @@ class Tally:
     def is_listed(self) -> pl.Expr:
         """Whether the contract's `set` has the value, which makes it right however it looks."""
         return among([spell(value) for value in self.spec.set or ()])
+
+
+def _counted(cells: pl.Series, *, nearly_unique: bool) -> pl.DataFrame:
+    """Where few values repeat, finding those by sorted hashes is far cheaper than grouping all."""
+    rows = cells.to_frame("value")
+    shared = shared_hashes(rows.lazy(), VALUE.hash(), rows.height) if nearly_unique else None
+    if shared is None:
+        return rows.lazy().group_by("value").agg(count=pl.len().cast(pl.Int64)).collect()
+    repeats = rows.select(VALUE.hash().is_in(shared.implode())).to_series()
+    lone = rows.filter(~repeats).with_columns(count=pl.lit(1, pl.Int64))
+    return pl.concat([lone, _counted(cells.filter(repeats), nearly_unique=False)])
+
+
+def _copied(texts: pl.Series) -> pl.Series:
+    """Texts picked from a column would otherwise keep the whole of it in memory."""
+    return texts + ""
 
 
 def total(counts: pl.DataFrame) -> int:

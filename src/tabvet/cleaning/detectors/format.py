@@ -42,15 +42,16 @@ def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
 
 def _numbers(tally: Tally) -> Iterator[Suspicion]:
     written, unit = quantity(BARE)
-    if tally.share(written.is_not_null()) < _MOSTLY:
+    name = unit.str.extract(r"^(\S*?)\.?(?:\s|$)").replace_strict(units.UNIT_OF, default=None)
+    if tally.share((unit == "") | name.is_not_null()) < _MOSTLY:
         return
     plain = tally.numbers()
-    first_word = _UNIT.str.extract(r"^(\S*?)\.?(?:\s|$)")
     dressed = (
         tally.not_numbers()
-        .with_columns(written=written, unit=unit)
-        .drop_nulls()
-        .with_columns(name=first_word.replace_strict(units.UNIT_OF, default=None))
+        .lazy()
+        .with_columns(written=written, unit=unit, name=name)
+        .drop_nulls("written")
+        .collect()
     )
     by_unit = commonest(dressed.drop_nulls().group_by(value="name").agg(COUNT.sum()))
     if by_unit.height == 1 or (by_unit.height and by_unit["count"][0] < total(plain)):

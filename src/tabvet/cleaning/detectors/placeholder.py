@@ -74,7 +74,7 @@ def _words(tally: Tally) -> Judged:
 
 
 def _dates(tally: Tally) -> Judged:
-    special = tally.open.filter(VALUE.str.contains_any([*_EPOCHS_WRITTEN, *_OPEN_ENDS]))
+    special = tally.open.filter(VALUE.str.contains("0000|0001|1753|1899|1900|1970|9999"))
     day = BARE.str.replace(r"[ T]00:00(:00(\.0+)?)?Z?$", "")
     special = special.filter(among([*_EPOCHS_WRITTEN, *_OPEN_ENDS], day))
     if special.is_empty():

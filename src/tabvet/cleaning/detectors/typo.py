@@ -13,6 +13,7 @@ import polars as pl
 
 from tabvet.cleaning.fixes import Replace, Risk
 from tabvet.cleaning.grid import BARE, VALUE, among
+from tabvet.cleaning.notation import NUMBER
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import COUNT, MANY_VALUES, Suspicion, Tally, commonest, total
 from tabvet.cleaning.units import UNIT_OF
@@ -26,7 +27,8 @@ _LONGEST, _MOST_EDITS = 400, 12
 _SETTINGS = 6
 _TIMES_AS_FREQUENT = 4
 _CARELESS_SLIPS, _CARELESS_SHARE = 4, 0.5
-_QUANTITY = rf"(?<![\w.])[0-9]+(\.[0-9]+)?(?=$|[\s%+]|-[0-9]{{1,3}}\b|(?i:{'|'.join(map(re.escape, UNIT_OF))})$)"
+_UNIT = "|".join(map(re.escape, UNIT_OF))
+_QUANTITY = rf"(?<![\w.])[0-9]+(\.[0-9]+)?(?=$|[\s%+]|-[0-9]{{1,3}}\b|(?i:{_UNIT})$)"
 _SIGN = r"[+<>=≤≥~#]|(?<!\w)-|-$"
 _ROMAN = re.compile("[IVX]+")
 
@@ -123,7 +125,8 @@ def _near_misses(counts: pl.DataFrame, least: int) -> list[Slip]:
     """Each value with the one far more frequent value that is nearest to it, if that is near."""
     ranked = commonest(counts.filter(VALUE.str.len_chars().is_between(1, _LONGEST)))
     usual = ranked.filter(least <= COUNT)
-    if usual.is_empty() or (rare := ranked.filter(usual["count"][0] >= COUNT * 3)).is_empty():
+    rare = ranked.filter(COUNT.max() >= COUNT * 3, NUMBER.is_null())
+    if usual.is_empty() or rare.is_empty():
         return []
     usual = usual.head(_MOST_COMPARISONS // rare.height)
     reach = (usual["value"].str.len_chars() // 4).clip(1, _MOST_EDITS).to_numpy()
