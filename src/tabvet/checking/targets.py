@@ -1,7 +1,8 @@
 """Deciding which data is checked against which table of the contract."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +12,8 @@ import msgspec
 from tabvet.contract.loading import Contract, TableContract
 from tabvet.model.errors import ContractError, TabvetError, UsageError
 from tabvet.model.names import match_names
-from tabvet.sources.opening import FORMATS, open_table
-from tabvet.sources.options import CsvOptions, expand_variables
+from tabvet.sources.opening import DATABASES, FORMATS, SCHEMES, as_source, open_table
+from tabvet.sources.options import CsvOptions, Source, expand_variables
 from tabvet.sources.resources import find_files
 from tabvet.sources.table import Table
 
@@ -29,15 +30,43 @@ class Target:
 
     @cached_property
     def table(self) -> Table:
+        table = self._opened()
+        if table.kind not in ("sql", "database"):
+            return table
+        from tabvet.sources.databases.table import DatabaseTable
+
+        assert isinstance(table, DatabaseTable)
+        spec, every = self.terms.spec, (each.spec for each in self.contract.tables.values())
+        secret = (n for each in every for n, column in each.columns.items() if column.sensitive)
+        return table.under_contract(
+            spec.columns, _keys(self.terms), frozenset(secret), to_be_restricted=bool(spec.where)
+        )
+
+    def _opened(self) -> Table:
         options = with_overrides(self.terms.spec.csv, self.csv)
+        source = self.terms.spec.location
+        if is_whole_database(self.data):
+            from tabvet.sources.databases.connect import table_named
+
+            part = source and (source if source.table else as_source(source.url, Path(), source))
+            named = part if part and (part.table or part.query) else None
+            return table_named(self.data, named, self.terms.name)
         if self.data is not None:
             return open_table(self.data, options)
-        if (source := self.terms.spec.location) is None:
+        if source is None:
             raise ContractError(
-                f"table {self.terms.name!r} has no source. Give it one, or name the data to check.",
+                getattr(self.terms, "no_source", None)
+                or f"table {self.terms.name!r} has no source. "
+                "Give it one, or name the data to check.",
                 where=self.terms.origins["schema"],
             )
         return open_table(source, options, self.contract.workspace)
+
+    def beside(self, name: str) -> "Target":
+        """Another table of the contract. A database that was given serves for it too."""
+        terms = self.contract.table(name)
+        shared = is_whole_database(self.data) and _is_in_a_database(terms)
+        return Target(self.contract, terms, self.data if shared else None)
 
     @property
     def is_own_source(self) -> bool:
@@ -68,7 +97,52 @@ def find_targets(
         return [Target(contract, contract.table(table), each, csv) for each in data or [None]]
     if not data:
         return [Target(contract, terms, None, csv) for terms in contract.tables.values()]
-    return [_target_for(contract, each, csv) for each in data]
+    return [target for each in data for target in _targets_for(contract, each, csv)]
+
+
+def is_whole_database(data: object) -> bool:
+    """Whether this is an open connection, or a database's URL or file, with no table named."""
+    if isinstance(data, str | os.PathLike):
+        source = as_source(os.fspath(data), Path())
+        return not source.table and _is_database(source.url)
+    return _is_connection(data)
+
+
+def _is_connection(data: object) -> bool:
+    if data is None or hasattr(type(data), "columns") or isinstance(data, Table | Source):
+        return False
+    from tabvet.sources.databases.connect import is_connection
+
+    return is_connection(data)
+
+
+def _is_database(url: str) -> bool:
+    if scheme := re.match(r"([A-Za-z][\w.-]+)(?:\+\w+)?://", url):
+        return scheme[1].lower() not in SCHEMES
+    return FORMATS.get(Path(url).suffix.lower()) == DATABASES
+
+
+def _is_in_a_database(terms: TableContract) -> bool:
+    """Or may be, since it names no source, or only a variable."""
+    if (source := terms.spec.location) is None:
+        return True
+    url = as_source(source.url, Path()).url
+    return _is_database(url) or bool(re.fullmatch(r"\$\{\w+\}", url))
+
+
+def _keys(terms: TableContract) -> list[tuple[str, ...]]:
+    """The columns that the contract says name a row, the primary key first."""
+    keyed = [r for r in terms.rules if r.rule in ("primary_key", "unique") and not r.where]
+    return [rule.subjects() for rule in sorted(keyed, key=lambda rule: rule.rule)]
+
+
+def _targets_for(contract: Contract, data: object, csv: dict[str, object] | None) -> list[Target]:
+    if isinstance(data, Mapping) and data and all(name in contract.tables for name in data):
+        return [Target(contract, contract.tables[name], each, csv) for name, each in data.items()]
+    if not is_whole_database(data):
+        return [_target_for(contract, data, csv)]
+    tables = list(contract.tables.values())
+    return [Target(contract, each, data) for each in list(filter(_is_in_a_database, tables)) or tables]
 
 
 def tables_with_source(contract: Contract, data: object) -> list[TableContract]:

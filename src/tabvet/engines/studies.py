@@ -1,6 +1,7 @@
 """Running studies side by side, so that each round of their measures shares one scan."""
 
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from typing import Any, Protocol, TypeVar
 
 from tabvet.engines.measures import Measure, Study
@@ -17,11 +18,14 @@ class Engine(Protocol):
     name: str
 
     def measure(self, measures: Collection[Measure[Any]]) -> dict[Measure[Any], Any]:
-        """An answer to each. Raises `SourceError`, or `MeasureError` if a measure is at fault."""
+        """An answer to each. Raises `SourceError`.
+
+        Where a measure is at fault, a `MeasureError` is raised, or given as that measure's answer.
+        """
 
 
 def engine_for(table: Table, examples: int = DEFAULT_EXAMPLES) -> Engine:
-    if table.kind == "sql":
+    if table.kind in ("sql", "database"):
         from tabvet.engines.sql.engine import SqlEngine
 
         return SqlEngine(table, examples)
@@ -32,6 +36,12 @@ def engine_for(table: Table, examples: int = DEFAULT_EXAMPLES) -> Engine:
 
 def run_studies(engine: Engine, studies: Sequence[Study[T]]) -> list[T]:
     """Each study's result. A measure that fails raises its `MeasureError` inside its study."""
+    # In a database, every round sees the same rows.
+    with getattr(engine, "snapshot", nullcontext)():
+        return _run_in_rounds(engine, studies)
+
+
+def _run_in_rounds(engine: Engine, studies: Sequence[Study[T]]) -> list[T]:
     results: dict[int, T] = {}
     asked: dict[int, Sequence[Measure[Any]]] = {}
     answers: dict[Measure[Any], Any] = {}
@@ -50,7 +60,7 @@ def run_studies(engine: Engine, studies: Sequence[Study[T]]) -> list[T]:
                 results[at] = finished.value
                 asked.pop(at, None)
         wanted = dict.fromkeys(m for each in asked.values() for m in each if m not in answers)
-        answers |= _measure_apart_on_error(engine, list(wanted))
+        answers |= measure_apart(engine, list(wanted))
     return [results[at] for at in range(len(studies))]
 
 
@@ -58,7 +68,7 @@ def run_study(engine: Engine, study: Study[T]) -> T:
     return run_studies(engine, [study])[0]
 
 
-def _measure_apart_on_error(
+def measure_apart(
     engine: Engine, measures: Sequence[Measure[Any]]
 ) -> dict[Measure[Any], Any]:
     """Halve a failing set of measures until the error is pinned on its own measure."""
@@ -69,4 +79,4 @@ def _measure_apart_on_error(
             return {measures[0]: error}
     half = len(measures) // 2
     first, second = measures[:half], measures[half:]
-    return _measure_apart_on_error(engine, first) | _measure_apart_on_error(engine, second)
+    return measure_apart(engine, first) | measure_apart(engine, second)

@@ -80,6 +80,7 @@ STANDARD: Mapping[str, str | None] = {
     "sum": "SUM({0})",
     "std": "STDDEV_SAMP({0})",
     "ascending": "{0} NULLS LAST",
+    "grouping": "{0}",
     "partition": "{0}",
     "previous": "LAG({0}) OVER ({1})",
 }

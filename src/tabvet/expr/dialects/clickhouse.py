@@ -55,7 +55,7 @@ class ClickHouse(Dialect):
         "sum:int": "sum(toInt256({0}))",
         "sum:decimal": "sum({0} + toDecimal256(0, 0))",
         "std": "stddevSampStable({0})",
-        "partition:real": "({0} + 0)",  # -0.0 is 0.0
+        "grouping:real": "({0} + 0)",  # -0.0 is 0.0
         "previous": "lagInFrame(toNullable({0})) OVER ({1} ROWS 1 PRECEDING)",
     }
 

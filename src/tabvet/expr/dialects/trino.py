@@ -32,7 +32,7 @@ class Trino(Dialect):
         "days_between": "date_diff('day', {1}, {0})",
         "micros_between": f"({_MICROS} - {_MICROS.replace('{0}', '{1}')})",
         "sum:int": "SUM(CAST({0} AS DECIMAL(38, 0)))",
-        "partition:real": "({0} + 0)",  # -0.0 is 0.0
+        "grouping:real": "({0} + 0)",  # -0.0 is 0.0
     }
 
     def doubt(self, node: Call) -> Expr | None:

@@ -65,7 +65,7 @@ def create_engine(address: Address, **options: Any) -> Any:
         raise SourceError(f"there is no driver for {url.partition(':')[0]}://.{advice}") from None
     except (ValueError, TypeError, sqlalchemy.exc.ArgumentError):
         raise SourceError(
-            f"this is not a {known.title} URL. Write {address.scheme}://USER:PASSWORD@HOST:PORT/NAME"
+            f"this is not a URL. Write {address.scheme}://USER:PASSWORD@HOST:PORT/NAME"
         ) from None
 
 
@@ -105,6 +105,8 @@ class AlchemyLink(RowLink):
             raise ConnectionError
         if self._saves:
             self.execute("ROLLBACK TO SAVEPOINT tabvet_read_only")
+        else:
+            self.connection.dialect.do_ping(self.connection.connection.dbapi_connection)
 
     def close(self) -> None:
         if self.owned:
@@ -205,8 +207,9 @@ def _declared(declared: Any) -> Reading | None:
         held = str
     precision, scale = getattr(declared, "precision", None), getattr(declared, "scale", None)
     if held is Decimal or (held is int and (precision or 0) > 18):
-        fits = precision and scale is not None and 0 <= scale <= precision <= MAX_DIGITS
-        return decimal(precision, scale) if fits and precision and scale is not None else None
+        if precision is None or scale is None or not 0 <= scale <= precision <= MAX_DIGITS:
+            return None
+        return decimal(precision, scale)
     if held is datetime and getattr(declared, "timezone", False):
         return Reading(INSTANT)
     if held is time and getattr(declared, "timezone", False):

@@ -14,6 +14,7 @@ from tabvet.model.names import match_names
 from tabvet.sources.databases.address import Address
 from tabvet.sources.databases.database import Database, Name, Relation, StatementError
 from tabvet.sources.databases.table import DatabaseTable
+from tabvet.sources.opening import SCHEMES, read_files
 from tabvet.sources.options import CsvOptions, Source
 from tabvet.sources.resources import LocalFile, Resource
 from tabvet.sources.table import Table
@@ -29,6 +30,12 @@ _SYSTEMS = {
 }
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|([^.]+)')
 _MOST_LISTED = 12
+
+
+class NoSuchTableError(SourceError):
+    def __init__(self, message: str, where: str, tables: list[str]) -> None:
+        super().__init__(message, where=where)
+        self.tables = tables
 
 
 def connect(source: Source, url: str, csv: CsvOptions, base: Path) -> Table:
@@ -55,10 +62,32 @@ def from_object(data: Any, source: Source | None = None) -> Table:
     try:
         with database.session():
             return DatabaseTable(
-                database, _module(database.system).relation_of(data), database.label
+                database, database.own_relation(), database.label
             )
     except StatementError as error:
         raise SourceError(f"cannot read it: {error}", where=database.label) from None
+
+
+def table_named(database: Any, part: Source | None, name: str) -> Table:
+    """In a connection, or a database's URL or file: `part`, else the table `name` or the only one."""
+
+    def opened(table: str | None, query: str | None = None) -> Table:
+        if is_connection(database):
+            return from_object(database, Source(url="", table=table, query=query))
+        source = Source(url=os.fspath(database), table=table, query=query)
+        if "://" in source.url:
+            return connect(source, source.url, CsvOptions(), Path())
+        file = LocalFile(Path(source.url).expanduser(), source.url)
+        return read_files([file], source.url, source, CsvOptions())
+
+    if part:
+        return opened(part.table, part.query)
+    try:
+        return opened(name)
+    except NoSuchTableError as error:
+        if len(error.tables) != 1:
+            raise
+        return opened(_written(error.tables[0]))
 
 
 def is_connection(data: object) -> bool:
@@ -77,8 +106,6 @@ def is_connection(data: object) -> bool:
 
 def list_tables(source: Source, url: str, base: Path) -> list[Source] | None:
     """The tables of a whole database, or of `schema.*`. None if `source` is not one of those."""
-    from tabvet.sources.opening import SCHEMES
-
     whole = source.table is None or source.table == "*" or source.table.endswith(".*")
     if source.query or not whole:
         return None
@@ -153,7 +180,7 @@ def _resolved(
     more = f" and {len(tables) - _MOST_LISTED:,} more" if len(tables) > _MOST_LISTED else ""
     listed = f" It has: {', '.join(tables[:_MOST_LISTED]) or 'none'}{more}."
     hint = did_you_mean(name[-1], tables) if name else ""
-    raise SourceError(message + (hint or listed), where=database.label)
+    raise NoSuchTableError(message + (hint or listed), database.label, tables)
 
 
 def _tables(database: Database, schema: Name) -> list[str]:

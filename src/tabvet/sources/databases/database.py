@@ -9,7 +9,7 @@ from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Se
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -144,8 +144,26 @@ class Database(ABC):
     def rows(self, sql: str) -> Sequence[Row]:
         return self.ask(lambda link: link.rows(sql))
 
+    def computed(self, sql: str) -> Sequence[Row]:
+        """Like `rows`, and raises if the database had to round or guess for them."""
+        return self.rows(sql)
+
+    def holds(self, other: "Database") -> bool:
+        """Whether one statement can read the tables of both."""
+        return self.identity == other.identity
+
     def description(self, relation: Relation) -> Sequence[Row]:
         return self.ask(lambda link: link.description(f"SELECT * FROM {relation.sql} t LIMIT 0"))
+
+    def of_each_column(self, function: str, relation: Relation) -> list[Any]:
+        """What a function such as `typeof({0})` says of each column, with no row read."""
+        names = (self.quote(column[0]) for column in self.description(relation))
+        nulls = f"(SELECT 1) one LEFT JOIN (SELECT * FROM {relation.sql} q LIMIT 0) t ON TRUE"
+        return self.one_row([function.format(f"t.{name}") for name in names], nulls)
+
+    def own_relation(self) -> Relation:
+        """Where this stands for a frame and not a whole database: how statements name that."""
+        raise NotImplementedError
 
     def one_row(self, items: Sequence[str], source: str) -> list[object]:
         return [cell for sql in selects(items, source) for cell in self.rows(sql)[0]]
@@ -190,6 +208,8 @@ class Database(ABC):
             if time.monotonic() - start >= seconds:
                 message = f"a statement ran past {seconds:g} s. {TIMEOUT_VARIABLE} sets the limit."
                 raise SourceError(message, where=self.label) from None
+            if re.search(r"(?i)\b(?:cancel(?:ing|l?ed)|interrupted|killed)\b", cause):
+                raise SourceError(f"the statement was stopped: {cause}", where=self.label) from None
             try:
                 link.recover()
             except Exception:

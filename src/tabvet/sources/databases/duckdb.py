@@ -98,6 +98,9 @@ class DuckDb(Database):
             for name, declared in self.description(relation)
         ]
 
+    def own_relation(self) -> Relation:
+        return Relation(RELATION)
+
     def primary_key(self, name: Name) -> list[str]:
         return [row[0] for row in self.rows(f"DESCRIBE {self.quote(*name)}") if row[3] == "PRI"]
 
@@ -118,7 +121,3 @@ def from_file(path: Path) -> Database:
 
 def from_connection(handle: Any) -> Database:
     return DuckDb(lambda: DuckLink(handle), id(handle))
-
-
-def relation_of(relation: Any) -> Relation:
-    return Relation(RELATION)

@@ -1,7 +1,8 @@
 """PostgreSQL, through ADBC: results arrive as Arrow, in the server's binary format."""
 
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -21,7 +22,7 @@ from tabvet.sources.databases.database import (
     decimal,
     statement_seconds,
 )
-from tabvet.sources.databases.links import ArrowLink, driver
+from tabvet.sources.databases.links import ArrowLink, Row, driver
 
 _AS_TEXT = Reading(TEXT, 'CAST({0} AS text) COLLATE "C"')
 _NUMERIC = "NULLIF({0}, 'NaN')"
@@ -103,6 +104,15 @@ class AdbcLink(ArrowLink):
             with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as batches:
                 yield batches
 
+    def rows(self, sql: str) -> Sequence[Row]:
+        # The driver is deaf to Ctrl-C, so another thread waits for it.
+        with ThreadPoolExecutor(1) as waiter:
+            try:
+                return waiter.submit(super().rows, sql).result()
+            except KeyboardInterrupt:
+                self._connection.cancel()
+                raise
+
     def frames(self, sql: str, dtypes: pl.Schema) -> Generator[pl.DataFrame]:
         # Parallel workers would interleave the rows differently each time.
         self._run("SET LOCAL max_parallel_workers_per_gather = 0")
@@ -129,10 +139,9 @@ class PostgreSql(Database):
             declared = self.rows(self._about(_COLUMNS, relation.name))
         else:
             names = [column[0] for column in self.description(relation)]
-            # COALESCE turns a domain into its base type, and the join makes a row to ask it of.
-            types = [f"CAST(pg_typeof(COALESCE(t.{self.quote(n)}, NULL)) AS text)" for n in names]
-            empty = f"(SELECT 1) one LEFT JOIN (SELECT * FROM {relation.sql} q LIMIT 0) t ON TRUE"
-            declared = list(zip(names, self.one_row(types, empty), strict=True))
+            # COALESCE turns a domain into its base type.
+            types = self.of_each_column("CAST(pg_typeof(COALESCE({0}, NULL)) AS text)", relation)
+            declared = list(zip(names, types, strict=True))
         return [Stored(name, f"t.{self.quote(name)}", _readings(type)) for name, type in declared]
 
     def primary_key(self, name: Name) -> list[str]:

@@ -13,7 +13,7 @@ from tabvet.expr import build
 from tabvet.expr.to_polars import to_polars
 from tabvet.expr.tree import Call, Expr, Field
 from tabvet.model import progress
-from tabvet.model.errors import SourceError
+from tabvet.model.errors import MeasureError, SourceError
 from tabvet.model.names import match_names
 from tabvet.model.types import BOOL, MAX_DIGITS, Spelling, Type
 from tabvet.sources.databases.database import (
@@ -37,10 +37,10 @@ class DatabaseTable(Table):
 
     def __init__(self, database: Database, relation: Relation, label: str) -> None:
         self.database, self.relation, self.label = database, relation, label
-        self.system = database.system
         self.kind = "sql" if database.pushes_down else "database"
-        self.object_name = ".".join(relation.name or ["query"])
+        self.object_name = ".".join(relation.name or ["query" if relation.sql[0] == "(" else "frame"])
         self.stored = {column.name: column for column in database.columns(relation)}
+        self.system = database.system
         self._primary_key = database.primary_key(relation.name) if relation.name else []
         self._pushed: Expr = build.TRUE  # the rows wanted, as far as the database can tell
         self._unpushed: Expr = build.TRUE
@@ -138,6 +138,12 @@ class DatabaseTable(Table):
         clause = "" if where == build.TRUE else f"\nWHERE {self.sql(where, masked=masked)}"
         return f"{self.relation.sql} t{clause}"
 
+    def as_relation(self) -> str:
+        """What can follow FROM in a query of the user's."""
+        if self._unpushed != build.TRUE:
+            raise MeasureError(f"{self.database.title} has no exact SQL for the table's 'where'")
+        return self.relation.sql if self._pushed == build.TRUE else f"(SELECT * FROM {self.source()})"
+
     def expresses(self, *values: Expr) -> bool:
         """Whether the database's SQL gives exactly these values, for exactly this table's rows."""
         dialect = self.database.dialect
@@ -164,13 +170,25 @@ class DatabaseTable(Table):
         )
         return f"SELECT {', '.join(items)}\nFROM {self.source(masked=masked)}"
 
+    def head(self, rows: int) -> pl.DataFrame:
+        limited = self.database.pushes_down and self._unpushed == build.TRUE
+        frames = []
+        for batch in self._batches(list(self.stored), f"\nLIMIT {rows}" if limited else ""):
+            frames.append(batch.rows.drop(ROW))
+            if not limited and sum(frame.height for frame in frames) >= rows:
+                break
+        return pl.concat(frames).head(rows)
+
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        return self._batches(columns)
+
+    def _batches(self, columns: Sequence[str], limit: str = "") -> Iterator[Batch]:
         needed = [*columns, *(field.name for field in self._unpushed.fields)]
         names = list(dict.fromkeys(needed)) or list(self.stored)[:1]
         dtypes = pl.Schema({name: self.readings[name].dtype for name in names})
         done = 0
         with self._reading():
-            for frame in self._frames(dtypes):
+            for frame in self._frames(dtypes, limit):
                 rows = pl.DataFrame(map(_conformed, frame, dtypes, dtypes.values()))
                 rows = rows.with_row_index(ROW, offset=done + 1)
                 done += rows.height
@@ -181,10 +199,10 @@ class DatabaseTable(Table):
         if not done:
             yield Batch(with_location(pl.DataFrame(schema=dtypes).with_row_index(ROW), columns))
 
-    def _frames(self, dtypes: pl.Schema) -> Iterator[pl.DataFrame]:
+    def _frames(self, dtypes: pl.Schema, limit: str) -> Iterator[pl.DataFrame]:
         as_text = self.database.sent_as_text
         sent = {n: pl.String() if self.schema[n].kind in as_text else t for n, t in dtypes.items()}
-        sql = self.streaming_sql(list(dtypes))
+        sql = self.streaming_sql(list(dtypes)) + limit
         return self.database.stream(lambda link: link.frames(sql, pl.Schema(sent)))
 
     @contextmanager

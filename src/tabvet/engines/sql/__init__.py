@@ -1,0 +1,1 @@
+"""The SQL engine: measures answered by the database that holds the table."""

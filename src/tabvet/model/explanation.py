@@ -1,0 +1,43 @@
+"""The plan of a check: how each table would be read, and for which checks."""
+
+from typing import Any
+
+from msgspec import Struct, to_builtins
+
+
+class PlanStep(Struct, frozen=True, kw_only=True):
+    """One piece of work. `sql` is what a database is sent for it."""
+
+    purpose: str
+    engine: str
+    checks: list[str]
+    columns: list[str]
+    sql: list[str] = []
+
+
+class TablePlan(Struct, frozen=True, kw_only=True):
+    name: str
+    source: str
+    engine: str
+    where: str | None
+    steps: list[PlanStep]
+    notes: list[str]
+
+
+class Explanation(Struct, frozen=True, kw_only=True):
+    version: int = 1
+    tables: list[TablePlan]
+
+    def to_dict(self) -> dict[str, Any]:
+        plain: dict[str, Any] = to_builtins(self)
+        return plain
+
+    def __repr__(self) -> str:
+        from tabvet.model.display import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from tabvet.model.display import as_html
+
+        return as_html(self)

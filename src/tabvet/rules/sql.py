@@ -1,0 +1,83 @@
+import re
+from typing import TYPE_CHECKING, Any
+
+from tabvet.engines.measures import Study, ask
+from tabvet.model.errors import ContractError, MeasureError
+from tabvet.model.names import fold
+from tabvet.model.results import Failure
+from tabvet.model.values import counted, spell
+from tabvet.rules import RowRule, Scope, Verdict, rule
+
+if TYPE_CHECKING:
+    from tabvet.sources.databases.table import DatabaseTable
+
+# Quoted text, comments and `::` are matched only so that what is in them is left alone.
+_PLACEHOLDER = re.compile(
+    r"""'(?:[^'\\]|\\.)*' | "[^"]*" | `[^`]*` | --[^\n]* | /\*.*?\*/ | :: | (\{table\})
+      | (?<![\w\])]):([A-Za-z_]\w*)""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+@rule("sql")
+class Sql(RowRule):
+    """A query of your own returns no rows. For tables in a database only.
+
+    The query is one SELECT in the database's own dialect, and may read any of its tables. `{table}`
+    stands for this one, limited by its `where`, and `:NAME` for a variable. Each row returned is a
+    failure. If the contract has sensitive columns, examples show only this table's other columns.
+
+        {rule: sql, name: no_overpayment, query: "select id from {table} t where paid > due"}
+    """
+
+    query: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.where:
+            raise ValueError("a query takes no 'where'. Write the condition in the query.")
+        if str(self.tolerance).endswith("%"):
+            raise ValueError("a query's tolerance must be a number of rows")
+
+    def expectation(self) -> str:
+        return "the query returns no rows"
+
+    def assess(self, scope: Scope) -> Study[Verdict]:
+        from tabvet.engines.sql.raw import Query
+        from tabvet.sources.databases.table import DatabaseTable
+
+        if not isinstance(table := scope.table, DatabaseTable):
+            raise MeasureError("a query needs a database. For a file or frame, use 'assert'.")
+        found = yield from ask(Query(self._bound(table, scope)))
+        return Verdict(
+            holds=found.total <= self.allowance(0),
+            observed=found.total,
+            failed=found.total,
+            failures=tuple(self._failure(row, table) for row in found.rows),
+            message=f"{counted(found.total, 'row')} returned" if found.total else None,
+        )
+
+    def _bound(self, table: "DatabaseTable", scope: Scope) -> str:
+        from tabvet.sources.databases.queries import admitted
+
+        def replaced(found: re.Match[str]) -> str:
+            if found[2] and not table.database.pushes_down:
+                raise ContractError(f"{found[0]} cannot be bound in a {table.database.title} query")
+            if found[2]:
+                return table.sql(scope.variable(found[2]))
+            return table.as_relation() if found[1] else found[0]
+
+        return admitted(_PLACEHOLDER.sub(replaced, self.query), table.system)
+
+    def _failure(self, row: dict[str, Any], table: "DatabaseTable") -> Failure:
+        secret = set(map(fold, table.withheld))
+        # A query can give a sensitive column any name, even that of a harmless one.
+        mentions = any(name in self.query.casefold() for name in secret)
+        harmless = {n for n in row if n in table.schema and fold(n) not in secret and not mentions}
+        values = {
+            name: None if cell is None or (secret and name not in harmless) else spell(cell)
+            for name, cell in row.items()
+        }
+        named = table.key and all(values.get(field.name) for field in table.key)
+        key = {field.name: values.pop(field.name) for field in table.key} if named else None
+        return Failure(key=key, values=values or None, reason="is returned by the query")

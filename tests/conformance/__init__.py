@@ -1,0 +1,1 @@
+"""One suite that holds every engine to the same verdicts."""

@@ -1,0 +1,1 @@
+from servers.databases import clickhouse, mariadb, mysql, postgres, spark, trino  # noqa: F401
