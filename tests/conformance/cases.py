@@ -40,7 +40,10 @@ def sample(columns, cases, **options):
     """Each column is its entry in the contract and its cells."""
     frame = pl.DataFrame({name: cells for name, (_, cells) in columns.items()})
     numbered = frame.insert_column(0, pl.Series("id", range(1, frame.height + 1), pl.Int64))
-    specs = {name: spec if isinstance(spec, dict) else {"type": spec} for name, (spec, _) in columns.items()}
+    specs = {
+        name: spec if isinstance(spec, dict) else {"type": spec}
+        for name, (spec, _) in columns.items()
+    }
     return Sample(numbered, {"id": {"type": "int", "primary_key": True}, **specs}, cases, **options)
 
 
@@ -50,7 +53,9 @@ def rule(name, expected, feature="", **options):
 
 
 def statistic(column, of, value, tested, **options):
-    feature = {"std": "`aggregate`: std", "median": "`aggregate`: percentiles"}.get(of, "`aggregate`")
+    feature = {"std": "`aggregate`: std", "median": "`aggregate`: percentiles"}.get(
+        of, "`aggregate`"
+    )
     feature = options.pop("feature", "`aggregate`: percentiles" if of[0] == "p" else feature)
     options = {"min": "-1e30"} | options
     return rule("aggregate", Observed(value, tested), feature, column=column, of=of, **options)

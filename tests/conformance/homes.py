@@ -21,7 +21,9 @@ class Home(NamedTuple):
 def as_text(frame, *dtypes):
     names = [name for name, dtype in frame.schema.items() if dtype in dtypes]
     return frame.with_columns(
-        col(name).dt.to_string("%H:%M:%S%.f") if frame[name].dtype == pl.Time else col(name).cast(pl.String)
+        col(name).dt.to_string("%H:%M:%S%.f")
+        if frame[name].dtype == pl.Time
+        else col(name).cast(pl.String)
         for name in names
     )
 
@@ -89,7 +91,9 @@ def sqlite(folder):
         rows = as_text(frame, pl.Date, pl.Datetime, pl.Time).rows()
         with closing(sqlite3.connect(folder / "shop.db")) as connection, connection:
             connection.execute(f'CREATE TABLE "{name}" ({definition(frame, types)})')
-            connection.executemany(f'INSERT INTO "{name}" VALUES ({",".join("?" * frame.width)})', rows)
+            connection.executemany(
+                f'INSERT INTO "{name}" VALUES ({",".join("?" * frame.width)})', rows
+            )
         return f"{folder / 'shop.db'}#{name}"
 
     yield Home(store, "sqlite")
@@ -101,7 +105,11 @@ def duckdb(folder):
 
     def store(name, frame):
         with duckdb.connect(folder / "shop.duckdb") as connection:
-            types = TYPES | {"String": "TEXT COLLATE NOCASE", "Time": "TIME", "instant": "TIMESTAMPTZ"}
+            types = TYPES | {
+                "String": "TEXT COLLATE NOCASE",
+                "Time": "TIME",
+                "instant": "TIMESTAMPTZ",
+            }
             connection.execute(f'CREATE TABLE "{name}" ({definition(frame, types)})')
             connection.from_arrow(frame.to_arrow()).insert_into(name)
         return f"{folder / 'shop.duckdb'}#{name}"
@@ -167,8 +175,12 @@ def clickhouse(client):
             frame = frame.with_columns(pl.col("wall").cast(pl.String))
         own = TYPES | {"Datetime": "DateTime64(6, 'UTC')", "Date": "Date32"}
         own |= {"instant": "DateTime64(6, 'Asia/Tokyo')"}
-        columns = definition(frame, {k: f"Nullable({v})" for k, v in own.items()}).replace("\\", "\\\\")
-        client.command(f'CREATE OR REPLACE TABLE "{name}" ({columns}) ENGINE = MergeTree ORDER BY ()')
+        columns = definition(frame, {k: f"Nullable({v})" for k, v in own.items()}).replace(
+            "\\", "\\\\"
+        )
+        client.command(
+            f'CREATE OR REPLACE TABLE "{name}" ({columns}) ENGINE = MergeTree ORDER BY ()'
+        )
         client.insert_arrow(name, frame.to_arrow(compat_level=pl.CompatLevel.oldest()))
         return client
 
@@ -198,7 +210,9 @@ def streamed(url):
     from tabvet.sources.options import Source
 
     with postgres(url) as home:
-        engine = sqlalchemy.create_engine(url.replace(":", "+psycopg:", 1), poolclass=sqlalchemy.NullPool)
+        engine = sqlalchemy.create_engine(
+            url.replace(":", "+psycopg:", 1), poolclass=sqlalchemy.NullPool
+        )
 
         def store(name, frame):
             home.store(name, frame)

@@ -70,7 +70,9 @@ class Trial:
 @pytest.fixture(scope="module", params=HOMES)
 def trial(request, tmp_path_factory):
     name = request.param
-    place = request.getfixturevalue(SERVERS[name]) if name in SERVERS else tmp_path_factory.mktemp(name)
+    place = (
+        request.getfixturevalue(SERVERS[name]) if name in SERVERS else tmp_path_factory.mktemp(name)
+    )
     with getattr(homes, name)(place) as home:
         yield Trial(home)
 
@@ -85,7 +87,10 @@ def found(check, like):
 def wanted(expected):
     if isinstance(expected, Observed):
         return expected
-    tested, failing = len(expected.replace("-", "")), [n for n, v in enumerate(expected, 1) if v == "F"]
+    tested, failing = (
+        len(expected.replace("-", "")),
+        [n for n, v in enumerate(expected, 1) if v == "F"],
+    )
     return "fail" if failing else "pass" if tested else "skip", tested, len(failing), failing
 
 
@@ -139,5 +144,11 @@ def test_the_docs_say_what_runs_in_the_database(trial):
     if os.environ.get("UPDATE_DOCS"):
         support_table.write(engine, cells)
     if os.environ.get("DEBUG"):
-        print("\nSTREAMED", engine, *sorted(c[:90] for c in trial.streamed), *(n for t in trial.tables.values() for n in t.notes if "could not" in n), sep="\n  ")
+        print(
+            "\nSTREAMED",
+            engine,
+            *sorted(c[:90] for c in trial.streamed),
+            *(n for t in trial.tables.values() for n in t.notes if "could not" in n),
+            sep="\n  ",
+        )
     assert support_table.read()[engine] == cells

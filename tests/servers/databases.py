@@ -14,7 +14,8 @@ atexit.register(_running.close)
 
 @cache
 def _started(name):
-    if os.environ.get("DEV") and name in ("postgres","mariadb","mysql","trino"): return open(f"/tmp/w/scratch/sql/{name}.url").read()
+    if os.environ.get("DEV") and name in ("postgres", "mariadb", "mysql", "trino"):
+        return open(f"/tmp/w/scratch/sql/{name}.url").read()
     return _running.enter_context(import_module(f"servers.{name}").serve())
 
 

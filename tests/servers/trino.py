@@ -34,7 +34,7 @@ def serve():
                 cursor.execute("CREATE TABLE memory.default.ready AS SELECT 1 AS n").fetchall()
                 cursor.execute("DROP TABLE memory.default.ready").fetchall()
 
-        command = [prefix / "bin" / "trino-server", "run"]
+        command = ["bash", prefix / "bin" / "trino-server", "run"]
         command += ["--etc-dir", folder / "etc", "--data-dir", folder / "data"]
         path = {"PATH": f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"}
         with launch.running(command, ready, env=os.environ | path):

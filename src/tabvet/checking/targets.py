@@ -142,7 +142,9 @@ def _targets_for(contract: Contract, data: object, csv: dict[str, object] | None
     if not is_whole_database(data):
         return [_target_for(contract, data, csv)]
     tables = list(contract.tables.values())
-    return [Target(contract, each, data) for each in list(filter(_is_in_a_database, tables)) or tables]
+    return [
+        Target(contract, each, data) for each in list(filter(_is_in_a_database, tables)) or tables
+    ]
 
 
 def tables_with_source(contract: Contract, data: object) -> list[TableContract]:

@@ -68,9 +68,7 @@ def run_study(engine: Engine, study: Study[T]) -> T:
     return run_studies(engine, [study])[0]
 
 
-def measure_apart(
-    engine: Engine, measures: Sequence[Measure[Any]]
-) -> dict[Measure[Any], Any]:
+def measure_apart(engine: Engine, measures: Sequence[Measure[Any]]) -> dict[Measure[Any], Any]:
     """Halve a failing set of measures until the error is pinned on its own measure."""
     try:
         return engine.measure(measures) if measures else {}

@@ -256,7 +256,10 @@ class SqlEngine:
             answers.example(
                 measure,
                 self.table.key,
-                {f.name: answers.decoded(cell, f.type) for f, cell in zip(fields, row, strict=False)},
+                {
+                    f.name: answers.decoded(cell, f.type)
+                    for f, cell in zip(fields, row, strict=False)
+                },
             )
             for row in rows
         )
@@ -264,7 +267,9 @@ class SqlEngine:
     def _stream(self, measures: Measures, errors: Collection[StatementError]) -> Answers:
         key = self.table.key
         keyed = {
-            m: structs.replace(m, show=build.fields_of(*m.show, *key)) if isinstance(m, RowMeasure) else m
+            m: structs.replace(m, show=build.fields_of(*m.show, *key))
+            if isinstance(m, RowMeasure)
+            else m
             for m in measures
         }
         self._note(measures, errors)

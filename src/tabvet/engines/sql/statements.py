@@ -154,9 +154,14 @@ class Statements:
         values = {f"v{at}": self.sql(value) for at, value in enumerate(sorted_by)}
         inner = self._select(self._cells(cells) | self._keys(measure.by) | values, measure.where)
         order = ", ".join(self._ascending("v", sorted_by) + self._ascending("e", cells))
-        value, window = f"v{len(measure.order_by)}", f"{self._partition(measure.by)}ORDER BY {order}"
+        value, window = (
+            f"v{len(measure.order_by)}",
+            f"{self._partition(measure.by)}ORDER BY {order}",
+        )
         before = f"{self.dialect.clause('previous', measure.value.type, value, window)} AS w"
-        paired = f"SELECT {', '.join([*self._cells(cells), value, before])}\nFROM {_nested(inner)} a"
+        paired = (
+            f"SELECT {', '.join([*self._cells(cells), value, before])}\nFROM {_nested(inner)} a"
+        )
         falls = f"{value} {'<=' if measure.strict else '<'} w"
         return self._by_cells(f"SELECT * FROM {_nested(paired)} r\nWHERE {falls}", cells)
 

@@ -42,6 +42,8 @@ class ClickHouse(Dialect):
         "replace": "replaceAll({0}, {options})",
         "matches": "match({0}, {option})",
         "first_match": "extract({0}, {option})",
+        "whole": "accurateCastOrNull({0}, 'Int64')",
+        "as_decimal:int": "CAST(toString({0}) AS {type})",
         "as_real:decimal": "toFloat64(toString({0}))",
         "as_text:decimal": "toDecimalString({0}, {scale})",
         "read": "CAST({0} AS {type})",

@@ -61,9 +61,7 @@ def from_object(data: Any, source: Source | None = None) -> Table:
         )
     try:
         with database.session():
-            return DatabaseTable(
-                database, database.own_relation(), database.label
-            )
+            return DatabaseTable(database, database.own_relation(), database.label)
     except StatementError as error:
         raise SourceError(f"cannot read it: {error}", where=database.label) from None
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Se
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from importlib import import_module
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 import polars as pl
@@ -29,6 +30,7 @@ TIMEOUT_VARIABLE = "TABVET_STATEMENT_TIMEOUT"
 CONNECT_SECONDS = 15
 # Within the 1,664 columns that PostgreSQL allows a result, and SQLite's 2,000.
 _MOST_SELECTED = 1500
+_PREAMBLE = re.compile(r"^.*(?:ERROR|FATAL|DB::Exception): +|^.*\[libpq\] (?:Failed to connect: )?")
 
 
 class StatementError(MeasureError):
@@ -224,7 +226,7 @@ class Database(ABC):
         numbered = len(error.args) == 2 and isinstance(error.args[0], int)
         message = str(error.args[1] if numbered else getattr(error, "message", None) or error)
         line = scrubbed(message, self._secrets).strip().partition("\n")[0]
-        return re.sub(r"^.*(?:ERROR|FATAL): +|^.*\[libpq\] ", "", line) or type(error).__name__
+        return shorten(_PREAMBLE.sub("", line), 300) or type(error).__name__
 
 
 def selects(items: Sequence[str], source: str) -> list[str]:

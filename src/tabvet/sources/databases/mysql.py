@@ -59,7 +59,11 @@ _DECIMAL_CODES = (0, 246)
 def _prepare(connection: Any) -> list[str]:
     seconds = statement_seconds()
     is_mariadb = connection.dialect.is_mariadb
-    limit = f"max_statement_time = {seconds}" if is_mariadb else f"max_execution_time = {seconds * 1000:.0f}"
+    limit = (
+        f"max_statement_time = {seconds}"
+        if is_mariadb
+        else f"max_execution_time = {seconds * 1000:.0f}"
+    )
     return [
         # The second is how long the server waits for us to take the next rows.
         f"SET SESSION {limit}, net_write_timeout = 3600, time_zone = '+00:00'",

@@ -118,7 +118,9 @@ class Spark(Database):
         self.names = usable_names(self.frame.columns)
         clash = len({name.lower() for name in self.names}) < len(self.names)
         awkward = clash or any("${" in name for name in self.names)
-        self.frame = self.frame.toDF(*(f"c{at}" if awkward else n for at, n in enumerate(self.names)))
+        self.frame = self.frame.toDF(
+            *(f"c{at}" if awkward else n for at, n in enumerate(self.names))
+        )
         name = f"tabvet_frame_{next(_numbers)}"
         _FRAMES[name] = self.frame
         return Relation(name)

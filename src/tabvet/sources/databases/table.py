@@ -38,7 +38,9 @@ class DatabaseTable(Table):
     def __init__(self, database: Database, relation: Relation, label: str) -> None:
         self.database, self.relation, self.label = database, relation, label
         self.kind = "sql" if database.pushes_down else "database"
-        self.object_name = ".".join(relation.name or ["query" if relation.sql[0] == "(" else "frame"])
+        self.object_name = ".".join(
+            relation.name or ["query" if relation.sql[0] == "(" else "frame"]
+        )
         self.stored = {column.name: column for column in database.columns(relation)}
         self.system = database.system
         self._primary_key = database.primary_key(relation.name) if relation.name else []
@@ -142,7 +144,9 @@ class DatabaseTable(Table):
         """What can follow FROM in a query of the user's."""
         if self._unpushed != build.TRUE:
             raise MeasureError(f"{self.database.title} has no exact SQL for the table's 'where'")
-        return self.relation.sql if self._pushed == build.TRUE else f"(SELECT * FROM {self.source()})"
+        return (
+            self.relation.sql if self._pushed == build.TRUE else f"(SELECT * FROM {self.source()})"
+        )
 
     def expresses(self, *values: Expr) -> bool:
         """Whether the database's SQL gives exactly these values, for exactly this table's rows."""
