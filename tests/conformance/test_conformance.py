@@ -143,12 +143,4 @@ def test_the_docs_say_what_runs_in_the_database(trial):
     }
     if os.environ.get("UPDATE_DOCS"):
         support_table.write(engine, cells)
-    if os.environ.get("DEBUG"):
-        print(
-            "\nSTREAMED",
-            engine,
-            *sorted(c[:90] for c in trial.streamed),
-            *(n for t in trial.tables.values() for n in t.notes if "could not" in n),
-            sep="\n  ",
-        )
     assert support_table.read()[engine] == cells

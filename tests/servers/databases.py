@@ -1,7 +1,6 @@
 """Fixtures for the database servers. Each starts once, however many folders of tests use it."""
 
 import atexit
-import os
 from contextlib import ExitStack
 from functools import cache
 from importlib import import_module
@@ -14,8 +13,6 @@ atexit.register(_running.close)
 
 @cache
 def _started(name):
-    if os.environ.get("DEV") and name in ("postgres", "mariadb", "mysql", "trino"):
-        return open(f"/tmp/w/scratch/sql/{name}.url").read()
     return _running.enter_context(import_module(f"servers.{name}").serve())
 
 

@@ -12,8 +12,15 @@ import msgspec
 from tabvet.contract.loading import Contract, TableContract
 from tabvet.model.errors import ContractError, TabvetError, UsageError
 from tabvet.model.names import match_names
-from tabvet.sources.opening import DATABASES, FORMATS, SCHEMES, as_source, open_table
-from tabvet.sources.options import CsvOptions, Source, expand_variables
+from tabvet.sources.opening import (
+    DATABASES,
+    FORMATS,
+    SCHEMES,
+    as_source,
+    is_database_object,
+    open_table,
+)
+from tabvet.sources.options import CsvOptions, expand_variables
 from tabvet.sources.resources import find_files
 from tabvet.sources.table import Table
 
@@ -105,11 +112,7 @@ def is_whole_database(data: object) -> bool:
     if isinstance(data, str | os.PathLike):
         source = as_source(os.fspath(data), Path())
         return not source.table and _is_database(source.url)
-    return _is_connection(data)
-
-
-def _is_connection(data: object) -> bool:
-    if data is None or hasattr(type(data), "columns") or isinstance(data, Table | Source):
+    if not is_database_object(data):
         return False
     from tabvet.sources.databases.connect import is_connection
 

@@ -7,7 +7,7 @@ from decimal import MAX_PREC, Context, Decimal
 from fractions import Fraction
 from typing import Any
 
-from tabvet.engines.local.aggregates import interpolated
+from tabvet.analytics.exact import interpolated
 from tabvet.engines.measures import Aggregate, Example, Groups, RowMeasure, Statistic
 from tabvet.expr.tree import Field
 from tabvet.model.types import INT, Type

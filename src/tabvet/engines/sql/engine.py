@@ -9,8 +9,6 @@ from msgspec import structs
 
 from tabvet.engines.local.across_rows import AcrossRows, operands
 from tabvet.engines.local.engine import LocalEngine
-from tabvet.engines.local.engine import _grouped as grouped
-from tabvet.engines.local.engine import _only as only
 from tabvet.engines.measures import (
     ROWS,
     Aggregate,
@@ -27,6 +25,8 @@ from tabvet.engines.measures import (
     RowMeasure,
     Structure,
     Unmatched,
+    grouped,
+    only,
 )
 from tabvet.engines.sql import answers, raw
 from tabvet.engines.sql.statements import Ranked, Statements, operand

@@ -94,7 +94,8 @@ class Statements:
         within = self._partition(first.by)
         counts = f"SELECT {keys}v, COUNT(v) AS n\nFROM {_nested(inner)} a\nGROUP BY {keys}v"
         ranked = (
-            f"SELECT {keys}v, n, SUM(n) OVER ({within}ORDER BY v ROWS UNBOUNDED PRECEDING) AS upto, "
+            f"SELECT {keys}v, n, "
+            f"SUM(n) OVER ({within}ORDER BY v ROWS UNBOUNDED PRECEDING) AS upto, "
             f"SUM(n) OVER ({within}) AS total\nFROM {_nested(counts)} b"
         )
         ranks = dict.fromkeys(f"(total - 1.0E0) * {m.fraction:.17E}" for m in measures)

@@ -14,7 +14,7 @@ from tabvet.model.names import match_names
 from tabvet.sources.databases.address import Address
 from tabvet.sources.databases.database import Database, Name, Relation, StatementError
 from tabvet.sources.databases.table import DatabaseTable
-from tabvet.sources.opening import SCHEMES, read_files
+from tabvet.sources.opening import SCHEMES, is_database_object, read_files
 from tabvet.sources.options import CsvOptions, Source
 from tabvet.sources.resources import LocalFile, Resource
 from tabvet.sources.table import Table
@@ -67,7 +67,7 @@ def from_object(data: Any, source: Source | None = None) -> Table:
 
 
 def table_named(database: Any, part: Source | None, name: str) -> Table:
-    """In a connection, or a database's URL or file: `part`, else the table `name` or the only one."""
+    """From a connection, URL or file: `part`, else the table `name`, else the only table."""
 
     def opened(table: str | None, query: str | None = None) -> Table:
         if is_connection(database):
@@ -90,16 +90,7 @@ def table_named(database: Any, part: Source | None, name: str) -> Table:
 
 def is_connection(data: object) -> bool:
     """Whether this is a way into a database, and not itself a table."""
-    packages = {cls.__module__.partition(".")[0] for cls in type(data).__mro__}
-    known = packages & {
-        "sqlalchemy",
-        "sqlite3",
-        "duckdb",
-        "_duckdb",
-        "pyspark",
-        "clickhouse_connect",
-    }
-    return bool(known) and not hasattr(type(data), "columns")
+    return is_database_object(data) and not hasattr(type(data), "columns")
 
 
 def list_tables(source: Source, url: str, base: Path) -> list[Source] | None:

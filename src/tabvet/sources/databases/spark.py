@@ -3,7 +3,7 @@
 import re
 import socket
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count, islice
 from typing import Any
 from uuid import uuid4
@@ -42,6 +42,8 @@ _READINGS = {
 # DataFrames, by the names that statements know them under. Their tables keep them alive.
 _FRAMES: WeakValueDictionary[str, Any] = WeakValueDictionary()
 _numbers = count(1)
+# With this on, the time that Spark takes to plan triples with each column of a key.
+_PROPAGATION = "spark.sql.constraintPropagation.enabled"
 
 
 class _Cursor:
@@ -58,6 +60,10 @@ class _Cursor:
 class SparkLink(RowLink):
     def __init__(self, session: Any, *, owned: bool) -> None:
         self._session, self._owned, self._tag = session, owned, f"tabvet-{uuid4()}"
+        self._before = None
+        with suppress(Exception):  # a managed cluster may forbid it
+            self._before = session.conf.get(_PROPAGATION)
+            session.conf.set(_PROPAGATION, "false")
 
     def _frame(self, sql: str) -> Any:
         frames = {n: _FRAMES[n] for n in re.findall(r"FROM (tabvet_frame_[0-9]+) ", sql)}
@@ -91,6 +97,8 @@ class SparkLink(RowLink):
     def close(self) -> None:
         if self._owned:
             self._session.stop()
+        elif self._before is not None:
+            self._session.conf.set(_PROPAGATION, self._before)
 
 
 class Spark(Database):
