@@ -87,12 +87,26 @@ def cut_blocks(stream: BinaryIO, layout: Layout, size: int | None, footer: int) 
         # A line that is over the limit is handed on unfinished, to be refused by its number.
         if cut or unbroken > MAX_RECORD_BYTES:
             whole = memoryview(buffer)[: cut or filled]
-            yield Block(b"".join((header, carried, whole)), len(header), False)
+            yield from _divided(Block(b"".join((header, carried, whole)), len(header), False))
             carried.clear()
         carried += memoryview(buffer)[cut:]
     rest = b"".join((carried, memoryview(buffer)[:filled]))
     end = content_end(rest, len(rest), layout, footer)
-    yield Block(b"".join((header, memoryview(rest)[:end])), len(header), True, rest[end:]).ended()
+    last = Block(b"".join((header, memoryview(rest)[:end])), len(header), True, rest[end:])
+    yield from _divided(last.ended())
+
+
+def _divided(block: Block) -> Iterator[Block]:
+    """Blank lines that were held back by the million, in blocks that are not too many lines."""
+    data, at = block.data, block.start
+    if len(data) - at <= 2 * BLOCK_BYTES:
+        yield block
+        return
+    header = data[:at]
+    while (end := line_end(data, min(at + BLOCK_BYTES // 16, len(data)))) < len(data):
+        yield Block(header + data[at:end], block.start, False)
+        at = end
+    yield block._replace(data=header + data[at:])
 
 
 def content_end(data: bytes | bytearray, before: int, layout: Layout, footer: int) -> int:

@@ -9,9 +9,10 @@ from itertools import chain, islice
 from typing import Any
 
 import polars as pl
+import python_calamine as calamine
 
 from tabvet.expr.columns import LARGEST_WHOLE_FLOAT
-from tabvet.model.errors import MissingExtraError, SourceError, TabvetError, did_you_mean
+from tabvet.model.errors import SourceError, TabvetError, did_you_mean
 from tabvet.model.names import match_names, usable_names
 from tabvet.model.values import counted, spell
 from tabvet.sources.lazy import first_line
@@ -22,11 +23,6 @@ from tabvet.sources.staged import Cells, Stage, StagedTable, cells_of
 from tabvet.sources.table import ROW, Flaw, Table, name_flaws, numbered
 from tabvet.sources.titles import SAMPLE_ROWS, title_rows
 from tabvet.sources.workbooks.package import require_bounded, survey
-
-try:
-    import python_calamine as calamine
-except ImportError:
-    raise MissingExtraError("Reading a workbook", "excel") from None
 
 _BATCH_CELLS = 300_000
 Row = Sequence[Any]
