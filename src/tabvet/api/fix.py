@@ -85,14 +85,10 @@ def fix(
         if digest:
             gate.require_current(digest, session.scan().digest, session.subject.label)
         rounds = list(_rounds(session, allow, skip, yes, ask))
-        if output:
-            session.write(output)
-        if recipe:
-            session.recipe().save(recipe)
         if repoint:
             session.repoint()
         lazy, is_frame = isinstance(data, pl.LazyFrame), session.subject.is_frame
-        return Cleaned(
+        result = Cleaned(
             rounds=rounds,
             current=session.version(),
             remaining=session.scan(),
@@ -100,6 +96,13 @@ def fix(
             report=session.check(),
             data=patched_frame(frame, session.patch(), lazy=lazy) if is_frame else None,
         )
+        # Last, since a file written into a source folder would be more of the source.
+        steps = session.recipe()
+        if output:
+            session.write(output)
+        if recipe:
+            steps.save(recipe)
+        return result
 
 
 def _rounds(

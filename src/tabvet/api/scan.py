@@ -15,6 +15,7 @@ def scan(
     contract: ContractLike | None = DEFAULT_NAME,
     *,
     table: str | None = None,
+    current: bool = False,
     detectors: Sequence[str] = DETECTORS,
     missing_tokens: Sequence[str] = (),
     placeholders: Sequence[str] = (),
@@ -30,6 +31,7 @@ def scan(
         data: A path, glob, URL or frame. By default, the current version of the contract's table.
         contract: As for `check`, but the default need not exist, and None ignores it.
         table: Which of the contract's tables the data is.
+        current: Whether to scan the current version of the data, which `fix` has made.
         detectors: Which to run. By default, all.
         missing_tokens: Further texts that mean missing.
         placeholders: Further values that stand in for a missing one, wherever they occur.
@@ -48,5 +50,11 @@ def scan(
     )
     session = Session(data, contract, table=table, csv=csv, options=options)
     subject = session.subject
-    found = session.scan() if data is None else scan_table(subject, subject.original(), options)
+    as_given = data is not None and not current
+    found = scan_table(subject, subject.original(), options) if as_given else session.scan()
+    if not subject.is_frame and (number := session.version().number):
+        note = f"this is the original; --current scans version {number}, which `fix` goes on from"
+        found = replace(
+            found, notes=(*found.notes, note if as_given else f"this is version {number}")
+        )
     return replace(llm.advise(found) if llm else found, max_cells=max_cells)

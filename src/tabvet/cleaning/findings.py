@@ -112,7 +112,7 @@ class Finding:
         if not 0 <= alternative < len(self.alternatives):
             raise UsageError(f"{self.id} has no alternative {alternative}")
         fix = self.alternatives[alternative]
-        others = [each for each in (self.fix, *self.alternatives) if each and each is not fix]
+        others = [each for each in (*self.alternatives, self.fix) if each and each is not fix]
         return replace(
             self,
             fix=fix,
@@ -161,7 +161,7 @@ class Scan(Shown):
         if id not in known:
             raise UsageError(
                 f"there is no finding {id!r}.{did_you_mean(id, known)} An id changes with its fix "
-                "and its number of cells, so scan again if the data has changed.",
+                "and its number of cells. `tabvet scan --current` lists those that hold now.",
                 where=self.source,
             )
         return known[id]

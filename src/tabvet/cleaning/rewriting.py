@@ -4,8 +4,9 @@ import codecs
 import re
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import polars as pl
@@ -13,7 +14,6 @@ import polars as pl
 from tabvet.analytics.spill import Spool
 from tabvet.cleaning.patch import Patch
 from tabvet.expr.to_polars import col
-from tabvet.model import grammar
 from tabvet.model.errors import UsageError
 from tabvet.model.files import replacing
 from tabvet.sources.frames import to_polars_frame
@@ -28,6 +28,7 @@ _SINKS: dict[str, Callable[[pl.LazyFrame, Path], object]] = {
     ".tsv": lambda rows, path: rows.sink_csv(path, separator="\t"),
     **dict.fromkeys(_JSON_LINES, lambda rows, path: rows.sink_ndjson(path)),
 }
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw] | None).decode
 Rewrite = Callable[[bytes, dict[str, str]], bytes]
 
 
@@ -179,33 +180,36 @@ def _renamed(top: bytes, table: Table, patch: Patch, rewrite: Rewrite) -> bytes 
 
 def _json(table: Table) -> Rewrite:
     kinds = {name: type.kind for name, type in table.schema.items()} | dict(table.implied_types)
-    literal = re.compile(rf"true|false|{grammar.INT}(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 
     def rewrite(record: bytes, texts: dict[str, str]) -> bytes:
         body = record.rstrip(b"\r\n")
         document, spaced = body, b'": ' in body
         for column, text in texts.items():
-            is_literal = kinds[column] in ("int", "real", "bool") and literal.fullmatch(text)
-            new = text.encode() if is_literal else msgspec.json.encode(text or None)
+            new = partial(_json_value, text, kinds[column] in ("int", "real", "bool"))
             document = _with_key(document, column, new, spaced)
         return document + record[len(body) :]
 
     return rewrite
 
 
-def _with_key(document: bytes, path: str, new: bytes, spaced: bool) -> bytes:
+def _json_value(text: str, is_literal: bool, old: bytes) -> bytes:
+    """A number, boolean or list stays one."""
+    if is_literal or not old.startswith((b'"', b"null")):
+        with suppress(msgspec.DecodeError):
+            return bytes(msgspec.json.decode(text, type=msgspec.Raw))
+    return msgspec.json.encode(text or None)
+
+
+def _with_key(document: bytes, path: str, new: Callable[[bytes], bytes], spaced: bool) -> bytes:
     """An object with the value at a dotted path replaced. All others stay as they are written."""
-    decoded: dict[str, Any] = msgspec.json.decode(document, type=dict[str, msgspec.Raw])
+    decoded = _members(document) or {}
     members = {key: bytes(value) for key, value in decoded.items()}
     parents = [k for k, v in members.items() if path.startswith(f"{k}.") and v[:1] in b"{n"]
     head = path.partition(".")[0]
     if path in members or (not parents and (head == path or head in members)):
-        members[path] = new
+        members[path] = new(members.get(path, b"null"))
     else:
         key = parents[0] if parents else head
-        inner = members.get(key, b"null")
-        members[key] = _with_key(
-            b"{}" if inner == b"null" else inner, path[len(key) + 1 :], new, spaced
-        )
+        members[key] = _with_key(members.get(key, b"null"), path[len(key) + 1 :], new, spaced)
     colon, comma = (b": ", b", ") if spaced else (b":", b",")
     return b"{%s}" % comma.join(msgspec.json.encode(k) + colon + v for k, v in members.items())

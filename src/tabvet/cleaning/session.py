@@ -154,16 +154,16 @@ class Session:
             who: The name for the log. By default, the user's login.
         """
         with self._scanning:
-            base, held = self.version(), self._current()
+            origin, base, held = self._original().digest, self.version(), self._current()
             gate.require_current(digest, held.digest, self.subject.label)
-            always = self.always_allowed()
-            decisions = gate.decide(self.scan(), verdicts, automatic=automatic, always=always)
+            scan, always = self.scan(), self.always_allowed()
+            gate.require_current(digest, scan.digest, self.subject.label)
+            decisions = gate.decide(scan, verdicts, automatic=automatic, always=always)
             if not decisions:
                 return Applied([], None)
             allowed = [each.finding for each in decisions if each.verdict == "allow"]
             patch = Patch.of((each.fix, each.cells) for each in allowed if each.fix)
-            origin, who = self._original().digest, who or _login()
-            file = self._new_file(held.table)
+            who, file = who or _login(), self._new_file(held.table)
             try:
                 draft = self._draft(base, held, patch, allowed, file) if patch else None
                 # Hashed again, since a file can change without its size or time showing it.

@@ -62,8 +62,7 @@ class Tally:
         spread = cells[_RUN:].gather_every(len(cells) // _RUN + 1)
         self.some_cells = _copied(pl.concat([cells[:_RUN], spread]))
         counts = _counted(
-            cells,
-            nearly_unique=len(cells) > MANY_VALUES and self.some_cells.is_unique().mean() > 0.998,
+            cells, nearly_unique=self.some_cells.n_unique() > 0.999 * len(self.some_cells) > _RUN
         )
         self.blanks = int(counts.filter(BLANK)["count"].sum())
         self.counts = self.open = counts.filter(~BLANK, ~self.is_declared_missing())

@@ -34,16 +34,16 @@ def in_table(survey: Survey) -> Iterator[Suspicion]:
         rows = rows.filter(rows.is_in(survey.grid.places["row"].implode()))
         names = [stored.get(name, name) for name in check.columns]
         column = next((name for name in names if name in survey.tallies), None)
-        by_value = column and check.id not in conditional and not survey.target.terms.spec.where
-        fix, *others = (column and by_value and _fixes(check, column, rows, survey)) or [None]
+        filtered = check.id in conditional or survey.target.terms.spec.where
+        fixes = _fixes(check, column, rows, survey) if column and not filtered else []
         yield Suspicion(
             kind=check.id,
             column=column,
-            risk="high" if fix else "warning",
+            risk="high" if fixes else "warning",
             evidence=_evidence(check, failures, len(rows)),
-            fix=fix,
+            fix=next(iter(fixes), None),
             rows=rows if len(rows) else None,
-            alternatives=tuple(filter(None, others)),
+            alternatives=tuple(fixes[1:]),
         )
 
 

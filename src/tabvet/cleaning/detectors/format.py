@@ -24,6 +24,8 @@ _USUAL_SHAPE = 0.04  # of the cells
 _MOST_SHAPES = 3
 _MOST_REPEATS = 25
 _DATE_SHAPES, _DATES_TRIED = 12, 24
+# Worth having in a recipe before they are seen.
+_UNMISTAKABLE = ("%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
 _DATE_LIKE = r"^[\w]{1,9}[-/. ]+[\w]{1,9}[-/., ]+[0-9]{1,4}$"
 
 
@@ -144,6 +146,7 @@ def _dates(tally: Tally) -> Iterator[Suspicion]:
         if total(impossible) < (1 - _MOSTLY) * total(shaped):
             yield _unfixable("no such date", tally, impossible, f"that are no {usual[0]} date")
     if len(usual) == 1 and formats:
+        formats = tuple(dict.fromkeys([*formats, *_UNMISTAKABLE]))
         fix = Standardise(column=tally.name, dates=Dates(formats=formats, to=usual[0]))
         pairs = values.with_columns(fix.proposed()).drop_nulls("proposed")
         yield _standardising("dates", tally, fix, pairs, "dates spelt unlike the others")

@@ -26,7 +26,9 @@ def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
     found = tally.short(longest).filter(among(options.tokens, FOLDED), ~tally.is_listed())
     risks = [_risk(value.strip(), count, tally, options) for value, count in found.rows()]
     for risk, reason in _REASONS.items():
-        tokens = commonest(found.filter(pl.Series([each == risk for each in risks], dtype=bool)))
+        tokens = commonest(
+            found.filter(pl.Series([each == risk for each in risks], dtype=pl.Boolean))
+        )
         if tokens.is_empty():
             continue
         yield Suspicion(

@@ -45,13 +45,13 @@ def command(
     """
     from contextlib import nullcontext
 
-    import tabvet
+    from tabvet.api.fix import fix
     from tabvet.cleaning import ScanOptions
 
     asks = not (allow or skip or yes or as_json)
     passed = ("table", "digest", "output", "recipe", "repoint", "csv", "store")
     with nullcontext() if asks else shared.progress_bar():
-        result = tabvet.fix(
+        result = fix(
             data,
             contract,
             allow=cleaning.allowed_ids(allow, more_ids),

@@ -32,13 +32,11 @@ def command(
       tabvet replay people.recipe.yaml june.csv -o june.clean.csv
       tabvet replay people.recipe.yaml june.csv -o june.clean.csv --allow duplicate_id-5d02e7b1
     """
-    import tabvet
+    from tabvet.api.fix import replay
 
     ids = cleaning.allowed_ids(allow, more_ids)
     with shared.progress_bar():
-        result = tabvet.replay(
-            recipe, data, output, allow=ids, contract=contract, table=table, csv=csv
-        )
+        result = replay(recipe, data, output, allow=ids, contract=contract, table=table, csv=csv)
     shared.emit(result, as_json)
     if result.waiting:
         shared.advise(

@@ -13,6 +13,7 @@ def _count_or_all(ctx: click.Context, option: click.Parameter, value: str) -> in
 
 @click.command("scan")
 @click.argument("data", required=False)
+@click.option("--current", is_flag=True, help="Scan the latest that `fix` has made of DATA.")
 @cleaning.subject_options
 @cleaning.scan_options
 @click.option(
@@ -25,6 +26,7 @@ def _count_or_all(ctx: click.Context, option: click.Parameter, value: str) -> in
 )
 def command(
     data: str | None,
+    current: bool,
     contract: str,
     table: str | None,
     as_json: bool,
@@ -44,13 +46,14 @@ def command(
     """
     import shlex
 
-    import tabvet
+    from tabvet.api.scan import scan
 
     with shared.progress_bar():
-        found = tabvet.scan(
+        found = scan(
             data,
             contract,
             table=table,
+            current=current,
             max_cells=max_cells,
             csv=csv,
             llm=cleaning.model_of(flags),
