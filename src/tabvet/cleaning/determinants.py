@@ -40,6 +40,16 @@ class Coder:
     def __init__(self, grid: Grid, tallies: dict[str, Tally]) -> None:
         self.grid, self.tallies = grid, tallies
         self._codes: dict[str, pl.Series] = {}
+        self._counted: tuple[tuple[str, str], pl.DataFrame] | None = None
+
+    def counts(self, key: str, column: str) -> pl.DataFrame:
+        """Each pair `k` and `v`, with its rows `n` and the position of the first, `at`."""
+        if self._counted and self._counted[0] == (column, key):
+            return self._counted[1].rename({"k": "v", "v": "k"})
+        rows = pl.LazyFrame({"k": self.codes(key), "v": self.codes(column)}).with_row_index("at")
+        counts = rows.group_by("k", "v").agg(pl.col("at").min(), n=pl.len()).collect()
+        self._counted = (key, column), counts
+        return counts
 
     def mended(self, name: str, cells: pl.Series) -> pl.Series:
         return self.tallies[name].mended(cells)
@@ -114,8 +124,7 @@ def _candidates(coder: Coder) -> dict[str, list[str]]:
 
 
 def _measured(key: str, column: str, coder: Coder) -> Dependency | None:
-    rows = pl.LazyFrame({"k": coder.codes(key), "v": coder.codes(column)}).with_row_index("at")
-    counts = rows.drop_nulls("k").group_by("k", "v").agg(pl.col("at").min(), n=pl.len()).collect()
+    counts = coder.counts(key, column).drop_nulls("k")
     ranked = counts.drop_nulls("v").sort("n", "at", descending=[True, False])
     groups = ranked.group_by("k").agg(
         size=N.sum(), top=V.first(), top_at=pl.col("at").first(), most=N.first()

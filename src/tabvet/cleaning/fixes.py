@@ -185,6 +185,7 @@ class DropRows(_Fix, tag="drop_rows", kw_only=True):
 
     column: str | None = None
     values: tuple[str, ...] = ()
+    sparing: tuple[str, ...] = ()  # values such as N/A, which may repeat
 
     def describe(self) -> str:
         if self.values:
@@ -196,12 +197,12 @@ class DropRows(_Fix, tag="drop_rows", kw_only=True):
 
     def rows(self, grid: Grid) -> pl.Series:
         if self.column is None:
-            return repeated_rows(grid.rows, list(grid.types), grid.height)
+            return _repeated_rows(grid.rows, list(grid.types), grid.height)
         cells = grid.cells(self.column)
         if self.values:
             return cells.filter(among(self.values, VALUE.fill_null("")))["row"]
-        present = cells.lazy().filter(~BLANK).rename({"row": ROW})
-        return repeated_rows(present, ["value"], grid.height)
+        present = cells.lazy().filter(~BLANK, ~among(self.sparing)).rename({"row": ROW})
+        return _repeated_rows(present, ["value"], grid.height)
 
 
 class RenameColumn(_Fix, tag="rename_column", kw_only=True):
@@ -218,7 +219,8 @@ Fix = Replace | Standardise | Trim | SetMissing | Impute | Clamp | DropRows | Re
 def is_by_value(fix: Fix) -> bool:
     """Whether it spells out values of its column."""
     return any(
-        getattr(fix, key, None) for key in ("values", "by_key", "labels", "value", "min", "max")
+        getattr(fix, key, None)
+        for key in ("values", "by_key", "sparing", "labels", "value", "min", "max")
     )
 
 
@@ -226,7 +228,7 @@ def key_of(fix: Fix | None) -> str | None:
     return fix.key if isinstance(fix, Replace) else None
 
 
-def repeated_rows(rows: pl.LazyFrame, columns: list[str], height: int) -> pl.Series:
+def _repeated_rows(rows: pl.LazyFrame, columns: list[str], height: int) -> pl.Series:
     """The numbers of the rows whose values in these columns have occurred before."""
     keys = {str(at): col(name) for at, name in enumerate(columns)}
     found = repeats(rows.select(ROW, **keys), list(keys), rows=height, index=ROW, first="first")

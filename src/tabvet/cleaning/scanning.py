@@ -6,6 +6,7 @@ from importlib import import_module
 
 import polars as pl
 
+from tabvet.cleaning.bias import uneven_loss
 from tabvet.cleaning.detectors import Survey
 from tabvet.cleaning.findings import Finding, Scan, with_proposals
 from tabvet.cleaning.fixes import RISKS, DropRows, Edit, Trim, graver, key_of
@@ -17,8 +18,6 @@ from tabvet.contract.model import ColumnSpec
 from tabvet.model import progress
 from tabvet.model.errors import UsageError, did_you_mean
 from tabvet.model.values import counted
-
-_FEW_GROUPS = 30
 
 
 def scan_table(subject: Subject, held: Held, options: ScanOptions) -> Scan:
@@ -104,7 +103,7 @@ def _record(detector: str, suspicion: Suspicion, survey: Survey) -> None:
         alternatives=suspicion.alternatives,
     )
     if any(isinstance(each, DropRows) for each in (fix, *suspicion.alternatives)):
-        finding = replace(finding, bias=_bias(finding, survey))
+        finding = replace(finding, bias=uneven_loss(finding, survey))
     if tally and tally.spec.sensitive:
         evidence = f"{counted(finding.count, 'cell')} ({finding.kind}); the values are sensitive"
         finding = replace(finding, sensitive=True, evidence=evidence)
@@ -121,23 +120,3 @@ def _cells(suspicion: Suspicion, survey: Survey) -> pl.DataFrame:
     if suspicion.rows is None:
         return cells.clear()
     return cells[cells["row"].search_sorted(suspicion.rows.unique().sort())]
-
-
-def _bias(finding: Finding, survey: Survey) -> str | None:
-    """Whether dropping its rows would hit one group much harder than the others."""
-    grid, dropped = survey.grid, finding.cells.height
-    worst = (0.0, "")
-    for name, tally in survey.tallies.items():
-        if name == finding.column or not 2 <= tally.distinct <= _FEW_GROUPS or dropped < 3:
-            continue
-        if dropped * 10 < tally.counts.select(pl.col("count").min()).item():
-            continue  # not even the smallest group could lose a tenth
-        hit = grid.column(name).gather(grid.places["row"].search_sorted(finding.rows))
-        groups = tally.counts.join(hit.value_counts(name="lost"), on="value")
-        for value, count, lost in groups.rows():
-            rate, others = lost / count, (dropped - lost) / max(grid.height - count, 1)
-            if lost >= 3 and rate >= max(3 * others, others + 0.1):
-                shown = "one value" if tally.spec.sensitive else repr(value)
-                group = f"{rate:.0%} of the rows with {shown} in {name!r}"
-                worst = max(worst, (lost * rate, f"drops {group}, but {others:.0%} of the others"))
-    return worst[1] or None

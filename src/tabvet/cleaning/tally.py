@@ -59,8 +59,8 @@ class Tally:
     def __init__(self, name: str, cells: pl.Series, stored: Type, spec: ColumnSpec) -> None:
         self.name, self.stored, self.spec = name, stored, spec
         # The same rows in every column: a run of them, and some from all over.
-        spread = cells[_RUN:].gather_every(len(cells) // _RUN + 1)
-        self.some_cells = _copied(pl.concat([cells[:_RUN], spread]))
+        self.spread = _copied(spread(cells))
+        self.some_cells = _copied(pl.concat([cells[:_RUN], spread(cells[_RUN:])]))
         counts = _counted(
             cells, nearly_unique=self.some_cells.n_unique() > 0.999 * len(self.some_cells) > _RUN
         )
@@ -152,6 +152,10 @@ class Tally:
     def is_listed(self) -> pl.Expr:
         """Whether the contract's `set` has the value, which makes it right however it looks."""
         return among([spell(value) for value in self.spec.set or ()])
+
+
+def spread(cells: pl.Series) -> pl.Series:
+    return cells.gather_every(len(cells) // _RUN + 1)
 
 
 def _counted(cells: pl.Series, *, nearly_unique: bool) -> pl.DataFrame:

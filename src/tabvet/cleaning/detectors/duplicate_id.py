@@ -6,17 +6,17 @@ from tabvet.cleaning.detectors import Survey
 from tabvet.cleaning.fixes import DropRows
 from tabvet.cleaning.grid import VALUE, among
 from tabvet.cleaning.tally import COUNT, Suspicion, Tally
-from tabvet.model.values import counted
+from tabvet.model.values import counted, spell
 
 _NEARLY_UNIQUE = 0.9
 
 
 def in_table(survey: Survey) -> Iterator[Suspicion]:
     for tally in _identifiers(survey):
-        # Values with a fix, such as N/A, identify nothing.
-        repeated = tally.counts.filter(
-            COUNT > 1, ~among([v for v, to in tally.mends.items() if not to])
-        )
+        # What stands for a missing value identifies nothing.
+        voided = [value for value, mended in tally.mends.items() if not mended]
+        sparing = tuple(sorted([*voided, *map(spell, tally.spec.missing)]))
+        repeated = tally.counts.filter(COUNT > 1, ~among(sparing))
         if repeated.is_empty():
             continue
         cells = survey.grid.cells(tally.name).filter(among(repeated["value"]))
@@ -26,7 +26,7 @@ def in_table(survey: Survey) -> Iterator[Suspicion]:
             column=tally.name,
             risk="high",
             evidence=f"{counted(len(rows), 'row')} with the {tally.name!r} of an earlier one",
-            fix=DropRows(column=tally.name),
+            fix=DropRows(column=tally.name, sparing=sparing),
             rows=rows,
         )
 

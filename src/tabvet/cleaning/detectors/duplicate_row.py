@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from math import prod
 
+import polars as pl
+
 from tabvet.cleaning.detectors import Survey
-from tabvet.cleaning.fixes import DropRows, repeated_rows
-from tabvet.cleaning.grid import among
-from tabvet.cleaning.tally import COUNT, Suspicion
-from tabvet.expr.to_polars import col
+from tabvet.cleaning.fixes import DropRows
+from tabvet.cleaning.grid import BLANK, Grid, among
+from tabvet.cleaning.tally import COUNT, Suspicion, Tally
 from tabvet.model.values import counted
+
+_FEW_SUSPECTS = 100_000
 
 
 def in_table(survey: Survey) -> Iterator[Suspicion]:
@@ -17,13 +20,7 @@ def in_table(survey: Survey) -> Iterator[Suspicion]:
     possible = prod(each.distinct + bool(each.blanks) for each in tallies)
     if not grid.is_whole or not tallies or possible * 2 < grid.height:
         return
-    widest, suspects = max(tallies, key=lambda each: each.distinct), grid.rows
-    if widest.present == grid.height and not widest.is_categorical:
-        repeated = widest.counts.filter(COUNT > 1)["value"]
-        if repeated.is_empty():
-            return
-        suspects = suspects.filter(among(repeated, col(widest.name)))
-    rows = repeated_rows(suspects, list(grid.types), grid.height)
+    rows = _repeated(grid, tallies)
     yield Suspicion(
         kind="rows",
         column=None,
@@ -32,3 +29,20 @@ def in_table(survey: Survey) -> Iterator[Suspicion]:
         fix=DropRows(),
         rows=rows,
     )
+
+
+def _repeated(grid: Grid, tallies: list[Tally]) -> pl.Series:
+    """A column that is nearly unique leaves few suspects, and the next ones mostly clear those."""
+    widest, *others = sorted(tallies, key=lambda each: -each.distinct)
+    if grid.height - widest.distinct > _FEW_SUSPECTS:
+        return DropRows().rows(grid)
+    cells = grid.cells(widest.name).with_row_index("at")
+    repeated = among(widest.counts.filter(COUNT > 1)["value"])
+    suspects = cells.filter(repeated | BLANK | widest.is_declared_missing())
+    alike = suspects.select("at", "row", "value")
+    for at, tally in enumerate(others):
+        alike = alike.filter(pl.struct(alike.columns[2:]).is_duplicated())
+        if alike.is_empty():
+            break
+        alike = alike.with_columns(grid.column(tally.name).gather(alike["at"]).alias(str(at)))
+    return alike.filter(~pl.struct(alike.columns[2:]).is_first_distinct())["row"]

@@ -56,8 +56,9 @@ def _numbers(tally: Tally) -> Iterator[Suspicion]:
         .collect()
     )
     by_unit = commonest(dressed.drop_nulls().group_by(value="name").agg(COUNT.sum()))
-    if by_unit.height == 1 or (by_unit.height and by_unit["count"][0] < total(plain)):
-        yield from _one_unit(tally, by_unit["value"][0], dressed, plain, alone=by_unit.height == 1)
+    # With several units, bare numbers would seem comparable.
+    if by_unit.height == 1 and total(by_unit) + total(plain) >= _MOSTLY * total(tally.open):
+        yield from _one_unit(tally, by_unit["value"][0], dressed, plain)
     if by_unit.height > 1 and by_unit["count"][0] >= 0.9 * tally.present:
         odd = dressed.filter(pl.col("name") != by_unit["value"][0])
         yield _unfixable("other units", tally, odd, f"in another unit than {by_unit['value'][0]!r}")
@@ -65,21 +66,17 @@ def _numbers(tally: Tally) -> Iterator[Suspicion]:
 
 
 def _one_unit(
-    tally: Tally, name: str, dressed: pl.DataFrame, plain: pl.DataFrame, *, alone: bool
+    tally: Tally, name: str, dressed: pl.DataFrame, plain: pl.DataFrame
 ) -> Iterator[Suspicion]:
-    carrying = dressed.filter(name=name)
-    just_unit = among(units.SPELLINGS[name], _UNIT)
-    if not alone:
-        return  # without their units, the numbers would seem comparable
+    carrying, just_unit = dressed.filter(name=name), among(units.SPELLINGS[name], _UNIT)
     marks = carrying.filter(just_unit).select(VALUE.str.replace_all(r"[-0-9.,\s]", ""))
-    uniform = marks.n_unique() == 1 and total(carrying) > total(plain)
-    is_label = name in ("metres", "in") and not carrying["value"].str.contains(" ").any()  # 5M, 3in
-    if (uniform and (name not in units.MEASURES or is_label)) or total(carrying) + total(
-        plain
-    ) < _MOSTLY * total(tally.open):
+    is_uniform = marks.n_unique() == 1 and total(carrying) > total(plain)
+    if is_uniform and name not in units.MEASURES:
         return
+    if carrying["value"].str.contains("[0-9][A-Z]$|[0-9]m$").all():
+        return  # 5G, 2L and 3m may be a network, a size and millions
     fix = Standardise(column=tally.name, numbers=_reading(carrying, plain, units.SPELLINGS[name]))
-    pairs = carrying.with_columns(fix.proposed()).drop_nulls("proposed")
+    pairs = dressed.with_columns(fix.proposed()).drop_nulls("proposed")
     if not _in_range(pairs, plain):
         return
     yield _standardising("units", tally, fix, pairs, f"numbers written with {name!r}")

@@ -39,6 +39,8 @@ def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
 
 
 def _cases(tally: Tally) -> Iterator[Suspicion]:
+    if not tally.spec.set and tally.open.select(FOLDED.n_unique()).item() == tally.open.height:
+        return
     spellings = tally.open.group_by(value=BARE).agg(COUNT.sum()).with_columns(folded=FOLDED)
     # The contract's spelling, else the commonest, else one in mixed case.
     mixed = (VALUE.str.to_uppercase() != VALUE).cast(pl.Int8) + (VALUE != FOLDED).cast(pl.Int8)
