@@ -4,11 +4,13 @@ import polars as pl
 
 from tabvet.cleaning.detectors import Survey
 from tabvet.cleaning.findings import Finding
+from tabvet.cleaning.fixes import DropRows
 from tabvet.cleaning.grid import BLANK
 from tabvet.cleaning.tally import COUNT, spread
 
 _FEW_GROUPS = 30
 _FEWEST_ROWS = 3
+_PAIRS = 2_000
 _EXACT_UP_TO = 250_000  # rows dropped; of more, a sample shows the shares well enough
 
 
@@ -19,9 +21,12 @@ def uneven_loss(finding: Finding, survey: Survey) -> str | None:
         return None
     sampled, places = finding.count > _EXACT_UP_TO, grid.places["row"]
     dropped = (spread(places) if sampled else places).is_in(finding.rows.implode())
-    for name, tally in survey.tallies.items():
-        if name == finding.column or not 2 <= tally.distinct <= _FEW_GROUPS:
-            continue
+    tallies = survey.tallies.values()
+    groupings = [t for t in tallies if t.name != finding.column and 2 <= t.distinct <= _FEW_GROUPS]
+    # A wide table has many findings that only might drop rows, and many columns for each.
+    most = None if isinstance(finding.fix, DropRows) else max(_PAIRS // len(tallies), 1)
+    for tally in groupings[:most]:
+        name = tally.name
         if finding.count * 10 < tally.counts.select(COUNT.min()).item():
             continue
         rows = pl.DataFrame(

@@ -1,7 +1,8 @@
 """A table as columns of text, which is how detectors and fixes see every source."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import polars as pl
 
@@ -9,8 +10,11 @@ from tabvet.analytics.spill import Spool
 from tabvet.expr import functions
 from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import col, to_polars
+from tabvet.model.threads import ahead
 from tabvet.model.types import OTHER, TEXT, Type
 from tabvet.sources.table import LINE, ROW, Table
+
+T = TypeVar("T")
 
 # The names that a column's text, and that of the column which a fix looks it up by, go under.
 VALUE, KEY = pl.col("value"), pl.col("key")
@@ -34,8 +38,21 @@ class Grid:
     def column(self, name: str) -> pl.Series:
         if self._last is None or self._last[0] != name:
             self._last = None  # freed before the next is read
-            self._last = name, self.rows.select(value=col(name)).collect().to_series()
+            self._last = name, self._read(name)
         return self._last[1]
+
+    def each_column(self, work: Callable[[str, pl.Series], T]) -> Iterator[T]:
+        """The work on each column in turn. It is done one column ahead, on another thread."""
+
+        def read(name: str) -> tuple[pl.Series, T]:
+            return (cells := self._read(name)), work(name, cells)
+
+        for name, done in ahead(read, self.types, workers=1):
+            self._last = name, done.result()[0]
+            yield done.result()[1]
+
+    def _read(self, name: str) -> pl.Series:
+        return self.rows.select(value=col(name)).collect().to_series()
 
     def cells(self, name: str, key: str | None = None) -> pl.DataFrame:
         """`row`, `line` and `value`, with `key` if a column is named for it."""

@@ -57,9 +57,12 @@ def _suspicions(
 ) -> Iterator[tuple[str, Suspicion]]:
     """Each is recorded before the next is sought, so that detectors see what others have taken."""
     grid, options = survey.grid, survey.options
-    for done, (name, stored) in enumerate(grid.types.items()):
+    tallies = grid.each_column(
+        lambda name, cells: Tally(name, cells, grid.types[name], specs[name])
+    )
+    for done, tally in enumerate(tallies):
         progress.report(f"scanning {label}", done, len(grid.types))
-        survey.tallies[name] = tally = Tally(name, grid.column(name), stored, specs[name])
+        survey.tallies[tally.name] = tally
         for detector, detect in _detectors("in_column", options):
             yield from ((detector, each) for each in detect(tally, options))
         tally.forget_values()

@@ -79,9 +79,11 @@ class Subject:
         csv: dict[str, object] | None = None,
         workspace: Path | None = None,
     ) -> None:
-        if contract == DEFAULT_NAME and data is not None and table is None:
+        if contract == DEFAULT_NAME and table is None:
             default = contract_path(workspace or DEFAULT_NAME)
             contract = default if default.exists() else None
+        if contract is None and data is None:
+            raise UsageError("name the data: there is no contract here to take it from")
         self.contract = Contract({}) if contract is None else Contract.load(contract)
         self.workspace = workspace or self.contract.workspace
         self._overrides, self._base = csv, Path()

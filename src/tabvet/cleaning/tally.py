@@ -62,16 +62,17 @@ class Tally:
         self.spread = _copied(spread(cells))
         self.some_cells = _copied(pl.concat([cells[:_RUN], spread(cells[_RUN:])]))
         counts = _counted(
-            cells, nearly_unique=self.some_cells.n_unique() > 0.999 * len(self.some_cells) > _RUN
+            cells, nearly_unique=self.some_cells.n_unique() > 0.9 * len(self.some_cells) > _RUN
         )
         self.blanks = int(counts.filter(BLANK)["count"].sum())
         self.counts = self.open = counts.filter(~BLANK, ~self.is_declared_missing())
         self.distinct, self.present = self.counts.height, int(self.counts["count"].sum())
+        self._numbers: pl.DataFrame | None = None
         self.mends: dict[str, str] = {}  # what the findings so far would make of values
 
     def take(self, values: pl.Series) -> None:
         if len(values):
-            self.open = self.open.filter(~among(values))
+            self.open, self._numbers = self.open.filter(~among(values)), None
 
     def mended(self, cells: pl.Series) -> pl.Series:
         """Cells as they would be with all the fixes so far, and null where missing."""
@@ -89,6 +90,7 @@ class Tally:
 
     def forget_values(self) -> None:
         """Free what only the detectors of single columns need."""
+        self._numbers = None
         if self.distinct > MANY_VALUES:
             repeated = self.counts.filter(COUNT > 1)
             self.counts = self.open = repeated.with_columns(_copied(repeated["value"]))
@@ -144,10 +146,15 @@ class Tally:
             or not self.share(NUMBER.is_not_null())
         ):
             return self.open.clear().with_columns(number=NUMBER)
-        return self.open.with_columns(number=NUMBER).drop_nulls("number")
+        return self._parsed().drop_nulls("number")
 
     def not_numbers(self) -> pl.DataFrame:
-        return self.open.filter(NUMBER.is_null())
+        return self._parsed().filter(pl.col("number").is_null()).drop("number")
+
+    def _parsed(self) -> pl.DataFrame:
+        if self._numbers is None:
+            self._numbers = self.open.lazy().with_columns(number=NUMBER).collect()
+        return self._numbers
 
     def is_listed(self) -> pl.Expr:
         """Whether the contract's `set` has the value, which makes it right however it looks."""

@@ -138,6 +138,8 @@ class Interview:
                 f"  {place}  {', '.join(offered.values())} ({default}): ", nl=False, err=True
             )
             line = sys.stdin.readline()
+            if not (line and sys.stdin.isatty()):
+                click.echo(err=True)  # no Enter key has ended the prompt's line
             typed = (line.strip().lower() or default) if line else "quit"
             if (answer := known.get(typed, typed)) in offered:
                 self.over = answer == "quit"

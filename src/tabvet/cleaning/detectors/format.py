@@ -43,6 +43,8 @@ def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
 
 
 def _numbers(tally: Tally) -> Iterator[Suspicion]:
+    if tally.share(NUMBER.is_null()) == 0 and tally.not_numbers().is_empty():
+        return
     written, unit = quantity(BARE)
     name = unit.str.extract(r"^(\S*?)\.?(?:\s|$)").replace_strict(units.UNIT_OF, default=None)
     if tally.share((unit == "") | name.is_not_null()) < _MOSTLY:
@@ -215,6 +217,8 @@ def _pattern(written: str, runs: bool) -> str:
 
 def _scattered(odd: pl.DataFrame, tally: Tally) -> pl.DataFrame:
     """A value that keeps coming back is a convention, such as `<5`, rather than a slip."""
+    if odd.is_empty():
+        return odd
     rare = odd.filter(min(max(2, tally.present // 100), _MOST_REPEATS) >= COUNT, BARE != "")
     if odd.height > MANY_VALUES:
         return rare

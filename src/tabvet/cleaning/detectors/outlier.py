@@ -76,7 +76,8 @@ def _fences(numbers: pl.DataFrame, scale: pl.Expr, reach: float) -> tuple[float,
 
 
 def _median(numbers: pl.DataFrame, of: pl.Expr) -> float:
-    return float(numbers.select(of.repeat_by(COUNT).explode().median()).item() or 0)
+    ordered = numbers.select(COUNT, of=of).sort("of")
+    return float(ordered.filter(COUNT.cum_sum() * 2 >= COUNT.sum())["of"][0])
 
 
 def _report(

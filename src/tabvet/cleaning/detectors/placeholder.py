@@ -93,7 +93,7 @@ def _numbers(tally: Tally) -> Judged:
     if codes.is_empty() or others.height < 2:
         return
     for value, count, number in codes.rows():
-        rest = others.filter(number != _NUMBER)
+        rest = others.filter(_NUMBER != 0) if number == 0 else others
         if number == 0:
             risk = _zero(count, rest)
         elif number == -1:
@@ -109,8 +109,9 @@ def _nines(code: float, rest: pl.DataFrame) -> Risk | None:
     size = _NUMBER / code
     if code == -9 and (rest["number"] < 0).any():
         return None
-    near, beyond = rest.filter(size.is_between(1 / 3, 3)), rest.filter(size > 3)
-    return "medium" if near.is_empty() and total(beyond) <= _RARE * total(rest) else None
+    if rest.select(size.is_between(1 / 3, 3).any()).item():
+        return None
+    return "medium" if total(rest.filter(size > 3)) <= _RARE * total(rest) else None
 
 
 def _minus_one(count: int, rest: pl.DataFrame) -> Risk | None:
