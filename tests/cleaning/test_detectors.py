@@ -185,12 +185,13 @@ def test_bad_options(options, message):
 
 
 def test_the_contract_is_honoured():
+    limit = {"rule": "range", "column": "age", "max": 60}
     columns = {
         "plan": {"set": ["Free", "none"]},
-        "age": {"type": "int", "max": 60, "missing": ["NA", 999]},
+        "age": {"type": "int", "missing": ["NA", 999]},
     }
     findings = scan(
-        {"tables": {"t": {"columns": columns, "extra_columns": "ignore"}}},
+        {"tables": {"t": {"columns": columns, "extra_columns": "ignore", "rules": [limit]}}},
         plan=["free", "free", "none", "gold", "Free"],
         age=["NA", "999", "30", "70", "41"],
     )

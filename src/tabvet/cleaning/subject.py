@@ -26,6 +26,7 @@ from tabvet.model.errors import SourceError, UsageError
 from tabvet.model.files import file_digest
 from tabvet.model.names import fold, match_names
 from tabvet.model.results import Report
+from tabvet.rules.range import Range
 from tabvet.rules.unchanged import Unchanged
 from tabvet.sources.opening import as_source, open_table
 from tabvet.sources.options import CsvOptions, Source
@@ -196,7 +197,12 @@ class Subject:
     def specs(self, columns: Iterable[str]) -> dict[str, ColumnSpec]:
         """What the contract says of each column. A name that any table marks stays sensitive."""
         names = list(columns)
-        listed = self.terms.spec.columns if self.terms else {}
+        listed = dict(self.terms.spec.columns) if self.terms else {}
+        for rule in self.terms.rules if self.terms else ():
+            if isinstance(rule, Range) and not rule.where and rule.column in listed:
+                listed[rule.column] = structs.replace(
+                    listed[rule.column], min=rule.min, max=rule.max
+                )
         specs = {stored: listed[name] for name, stored in match_names(listed, names).items()}
         secret = {
             fold(name)

@@ -1,5 +1,6 @@
 """Numbers outside their valid range, or far from all the others. Any of them may be real."""
 
+import re
 from collections.abc import Iterator
 
 import polars as pl
@@ -8,6 +9,7 @@ from tabvet.cleaning.fixes import Clamp, DropRows, Fix, Replace, SetMissing
 from tabvet.cleaning.grid import VALUE
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import COUNT, Suspicion, Tally, commonest, total
+from tabvet.model import grammar
 from tabvet.model.values import counted, spell
 from tabvet.rules.base import bounds_phrase
 from tabvet.stats.fences import robust_fences
@@ -21,17 +23,18 @@ _NEARLY_CONSTANT = 0.75
 
 def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
     numbers = tally.numbers()
-    if numbers.is_empty() or tally.holds != "number":
+    if numbers.is_empty():
         return
     low, high = options.bounds(tally.name)
     if not (low or high):
-        low, high = (None if b is None else spell(b) for b in (tally.spec.min, tally.spec.max))
+        bounds = map(spell, (tally.spec.min, tally.spec.max))
+        low, high = (bound if re.fullmatch(grammar.REAL, bound) else None for bound in bounds)
     if low or high:
         inside = _NUMBER.is_between(float(low or "-inf"), float(high or "inf"))
         clamp = Clamp(column=tally.name, min=low, max=high)
         why = f"not {bounds_phrase(low, high)}"
         yield from _report("range", tally, numbers.filter(~inside), why, clamp)
-    elif total(numbers) >= _FEWEST:
+    elif tally.holds == "number" and total(numbers) >= _FEWEST:
         yield from _strays(tally, numbers) if _is_nearly_constant(numbers) else _far(tally, numbers)
 
 
