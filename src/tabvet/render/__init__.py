@@ -71,4 +71,8 @@ def to_json(data: object) -> str:
 def notebook_html(result: Any) -> str:
     from html import escape
 
+    if type(result).__name__ in ("Report", "Profile", "Diff"):
+        from tabvet.render.html.pages import notebook
+
+        return notebook(result)
     return f"<pre>{escape(render(result, 'text'))}</pre>"
