@@ -68,6 +68,17 @@ def test_a_whole_database_and_a_table_that_is_dropped():
     assert parts() == ["sqlite_items_part_1", "sqlite_query_part_1"]
 
 
+def test_each_table_takes_the_types_of_its_own_contract(write):
+    execute("create table other as select * from items")
+    source = "{url: shop.sqlite, table: items}"
+    write(
+        "tabvet.yaml", f"tables: {{goods: {{source: {source}, columns: {{code: {{type: int}}}}}}}}"
+    )
+    found = {t.name: t.columns.get("code") for t in tabvet.extract("shop.sqlite", "out").tables}
+    assert (found["sqlite_items"], found["sqlite_other"]) == ("int", "text")
+    assert tabvet.extract("shop.sqlite", "out", table="goods").tables[0].name == "sqlite_items"
+
+
 def test_two_tables_with_one_slug_leave_nothing():
     execute("create table order_lines (id integer)")
     with pytest.raises(tabvet.TabvetError, match="sqlite_order_lines is held by another source"):

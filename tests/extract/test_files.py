@@ -105,7 +105,7 @@ def test_parquet_passes_through():
     pl.DataFrame({"n": [1, 2]}).write_parquet("a.parquet")
     (table,) = tabvet.extract("a.parquet", "out").tables
     assert (table.paths, table.rows, table.passed_through) == ((Path("a.parquet"),), 2, True)
-    assert not list(Path("out").glob("*.parquet"))
+    assert not list(Path("out").iterdir())
 
 
 def test_hive_partitions_become_columns():
@@ -114,6 +114,9 @@ def test_hive_partitions_become_columns():
     paths = tabvet.extract("lake", "out").paths
     assert paths == [Path("out/file_lake_part_1.parquet")]
     assert pl.read_parquet(paths).rows() == [(1, 2025), (2, 2026)]
+    tabvet.extract("lake", "lake/year=2027")
+    with pytest.raises(tabvet.TabvetError, match="includes its own parts"):
+        tabvet.extract("lake", "lake/year=2027")
 
 
 def test_a_mixed_pandas_frame_is_written_and_not_changed():

@@ -60,13 +60,11 @@ def extract(
     if not isinstance(chunk_rows, int) or chunk_rows < 1:
         raise UsageError("chunk_rows must be a whole number, at least 1")
     known = Contract.load(contract or (DEFAULT_NAME if os.path.isfile(DEFAULT_NAME) else {}))
-    terms = _terms(known, source, table, insist=contract is not None)
-    part = table
-    if table in known.tables:  # the contract may know which table of a database that is
-        part = terms.location and (
-            terms.location.table or as_source(terms.location.url, Path()).table
-        )
-    data = _narrowed(source, f"{schema}.{part or '*'}" if schema else part, query)
+    named = known.tables[table].spec if table in known.tables else None
+    if named:  # the contract may know which table of a database that is
+        place = named.location
+        table = place and (place.table or as_source(place.url, Path()).table)
+    data = _narrowed(source, f"{schema}.{table or '*'}" if schema else table, query)
     each_table = _tables_of(data) if isinstance(data, Source) else None
     if name and each_table and len(each_table) > 1:
         raise UsageError("--name is for one table, and this source has several")
@@ -74,6 +72,7 @@ def extract(
     database = _digest(data, folder, getattr(data, "table", None)) if each_table else None
     with drafting(folder) as drafts:
         for each in each_table or [data]:
+            terms = named or _terms(known, each, insist=bool(contract) and not each_table)
             opened = open_table(each, with_overrides(terms.csv, csv))
             kind, called = _type_of(each, opened), _name_of(each, opened)
             stem = parts_name(kind, name or called)
@@ -85,14 +84,13 @@ def extract(
     return Extraction(tuple(tables))
 
 
-def _terms(contract: Contract, data: object, table: str | None, *, insist: bool) -> TableSpec:
-    if table in contract.tables:
-        return contract.tables[table].spec
-    if own := tables_with_source(contract, data):
+def _terms(contract: Contract, data: object, *, insist: bool) -> TableSpec:
+    """The table whose source this is, else the only table if it has no source of its own."""
+    if own := tables_with_source(contract, str(data) if isinstance(data, Source) else data):
         return own[0].spec
-    unbound = [terms.spec for terms in contract.tables.values() if not terms.spec.source]
     if insist:
-        return find_targets(contract, [data], table)[0].terms.spec
+        return find_targets(contract, [data])[0].terms.spec
+    unbound = [terms.spec for terms in contract.tables.values() if not terms.spec.source]
     return unbound[0] if len(contract.tables) == len(unbound) == 1 else TableSpec()
 
 
@@ -138,7 +136,7 @@ def _passed_through(table: Table, stem: str) -> Extracted | None:
 def _copied(
     table: Table, terms: TableSpec, drafts: Drafts, stem: str, holder: Holder, chunk_rows: int
 ) -> Extracted:
-    drafts.claim(stem, holder)
+    drafts.claim(stem, holder, table.paths)
     # Settling the types and copying the rows must see the same snapshot.
     database = getattr(table, "database", None)
     with database.session() if database else nullcontext():

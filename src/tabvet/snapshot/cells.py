@@ -29,11 +29,9 @@ MAX_JSON_CELLS = 2_000_000
 SCHEMA = pl.Schema({"column": pl.Int64, "row": pl.Int64, "cell": pl.String})
 
 _STRICT = CsvOptions(delimiter=",", strict=True)
-# Among values written one to a line: what Python and JavaScript lay out differently.
-_UNLIKE = re.compile(rb"\n(-?(?:[0-9]++(?:\.0|(?:\.[0-9]++)?e[+-][0-9]++)|[0-9]{22,}))(?=\n)")
-_LONG = re.compile(
-    rb"\n(-?(?:[0-9]{16,}|[0-9](?:\.[0-9]{15,}e\+[0-9]++|(?:\.[0-9]++)?e\+[0-9]{3,})))(?=\n)"
-)
+# These search values that are written one to a line, where only a number starts with a digit.
+_LAID_OUT_OTHERWISE = re.compile(rb"\n(-0|-?[0-9.]++e[+-][0-9]++|-?[0-9]{22,})(?=\n)")
+_MAYBE_NO_DOUBLE = re.compile(rb"\n(-?[0-9]{16,}|-?[0-9.]++e\+[0-9]++)(?=\n)")
 _NOT_FINITE = re.compile(rb"\n(?:NaN|-?Infinity|-?inf)\n")
 _ARRAY_INDEX = re.compile("0|[1-9][0-9]{0,9}")
 
@@ -107,8 +105,9 @@ def _json(source: JsonSource, policy: Policy) -> Sheet:
     rows = _in_javascripts_order(rows, names)
     keys, widths = list(chain.from_iterable(rows)), list(map(len, rows))
     values = encode(list(chain.from_iterable(map(dict.values, rows))), separator="\n")
-    exact = _UNLIKE.sub(_laid_out, b"\n%b\n" % values[1:-1])
-    rounded = _LONG.sub(_as_double, exact)
+    lines = (b"\n%b\n" % values[1:-1]).replace(b".0\n", b"\n")
+    exact = _LAID_OUT_OTHERWISE.sub(_laid_out, lines)
+    rounded = _MAYBE_NO_DOUBLE.sub(_as_double, exact)
     if _NOT_FINITE.search(rounded):
         raise SourceError("it has a number that is not finite")
 

@@ -97,8 +97,12 @@ class Drafts:
         self._folder, self._drafts = folder, drafts
         self._listings: dict[str, _Listing] = {}
 
-    def claim(self, name: str, holder: Holder) -> None:
+    def claim(self, name: str, holder: Holder, inputs: Iterable[Path]) -> None:
         """Refuse a name that is taken, before any time is spent."""
+        for path in inputs:
+            if path.name.startswith(f"{name}_part_") and path.parent.samefile(self._folder):
+                message = "the source includes its own parts. Choose a folder outside it."
+                raise UsageError(message, where=str(self._folder))
         self._require_free(name, holder, _read_manifest(self._folder) | self._listings)
 
     def write(
@@ -121,6 +125,8 @@ class Drafts:
         return rows, tuple(self._folder / file for file in _file_names(name, parts))
 
     def publish(self) -> None:
+        if not self._listings:
+            return
         # These were extracted in full, so their tables that are not here have been dropped.
         databases = {each.holder.database for each in self._listings.values()} - {None}
         with FileLock(self._folder / _LOCK):
