@@ -24,8 +24,8 @@ _WRITE_FILE, _READ_FILE, _READ_FOLDER = 1 << 1, 1 << 2, 1 << 3
 _FILE_RIGHTS_BY_VERSION = {1: 13, 2: 14}  # and 15 from version 3 on
 _TCP_VERSION, _TCP_RIGHTS = 4, 0b11
 
-_SYSTEM = ("/usr", "/lib", "/lib64", "/etc", "/proc/self", "/proc/meminfo", "/proc/cpuinfo")
-_SYSTEM += ("/proc/stat", "/sys", "/dev/urandom", "/run/systemd/resolve")
+_SYSTEM = ["/usr", "/lib", "/lib64", "/etc", "/proc/self", "/proc/meminfo", "/proc/cpuinfo"]
+_SYSTEM += ["/proc/stat", "/sys", "/dev/urandom", "/run/systemd/resolve"]
 _FOR_PYTHON = ("/usr/share/zoneinfo", "/etc/localtime", "/sys/fs/cgroup", "/proc/self")
 _LOGINS = ("~/.aws", "~/.config/gcloud", "~/.ssh", "~/.pgpass", "/etc")
 _LOGIN_VARIABLES = (

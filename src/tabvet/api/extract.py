@@ -63,7 +63,7 @@ def extract(
     named = known.tables[table].spec if table in known.tables else None
     if named:  # the contract may know which table of a database that is
         place = named.location
-        table = place and (place.table or as_source(place.url, Path()).table)
+        table = (place.table or as_source(place.url, Path()).table) if place else None
     data = _narrowed(source, f"{schema}.{table or '*'}" if schema else table, query)
     each_table = _tables_of(data) if isinstance(data, Source) else None
     if name and each_table and len(each_table) > 1:
@@ -71,7 +71,7 @@ def extract(
     folder, tables = Path(output), []
     database = _digest(data, folder, getattr(data, "table", None)) if each_table else None
     with drafting(folder) as drafts:
-        for each in each_table or [data]:
+        for each in [data] if each_table is None else each_table:
             terms = named or _terms(known, each, insist=bool(contract) and not each_table)
             opened = open_table(each, with_overrides(terms.csv, csv))
             kind, called = _type_of(each, opened), _name_of(each, opened)
@@ -120,7 +120,7 @@ def _passed_through(table: Table, stem: str) -> Extracted | None:
     if table.kind != "parquet" or not table.paths:
         return None
     with suppress(pl.exceptions.PolarsError):
-        own = pl.scan_parquet(table.paths, glob=False, hive_partitioning=False)
+        own = pl.scan_parquet(list(table.paths), glob=False, hive_partitioning=False)
         if (stored := own.collect_schema()).names() == list(table.schema):
             return Extracted(
                 name=stem,

@@ -43,7 +43,7 @@ def command(
     if report:
         match = receipt_for(workspace, report.read(), id)
         found = [match] if match else []
-        result = {"verified": bool(match), "receipt": match and match.to_dict()}
+        result: object = {"verified": bool(match), "receipt": match and match.to_dict()}
         said = "The report matches this receipt." if match else "No receipt matches the report."
     else:
         wanted = (

@@ -45,7 +45,7 @@ class RefusedError(SourceError):
 
 
 class _NoDowngrade(HTTPRedirectHandler):
-    def redirect_request(self, req: Request, fp: IO[bytes], *rest: Any) -> Request | None:  # type: ignore[override]
+    def redirect_request(self, req: Request, fp: IO[bytes], *rest: Any) -> Request | None:
         follow = super().redirect_request(req, fp, *rest)
         if follow and follow.type not in (req.type, "https"):
             raise SourceError(f"it redirects from {req.type} to {follow.type}, which is refused")
