@@ -158,6 +158,15 @@ def emit(
         show(render(brief, shown, colour=wants_colour(sys.stdout)))
 
 
+def emit_conversion(conversion: Any, as_json: bool, output: Path | None) -> None:
+    """Print a converted contract, unless it went to a file, and list what did not carry over."""
+    if as_json:
+        emit(conversion, as_json)
+    elif output is None:
+        show(conversion.text.rstrip("\n").encode(errors="backslashreplace"))
+    advise(*map(str, conversion.notes), *([f"{output} is written."] if output else []))
+
+
 def _without_passes(result: object) -> object:
     """What `--quiet` leaves of a check report: nothing, if it passed. Other results stay whole."""
     from msgspec.structs import replace

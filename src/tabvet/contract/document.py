@@ -1,7 +1,7 @@
 """YAML as plain data, with nothing reinterpreted and the line of each part remembered."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -32,8 +32,13 @@ class Origin:
         return f"{self.label}:{self._lines.get(address, 1)}"
 
 
-def read_yaml(text: str, label: str) -> tuple[Any, Origin]:
-    """Numbers and booleans must print back as written, so `007` and `NO` stay text."""
+def read_yaml(
+    text: str, label: str, is_foreign: Callable[[list[Any]], object] | None = None
+) -> tuple[Any, Origin]:
+    """Numbers and booleans must print back as written, so `007` and `NO` stay text.
+
+    So does `null` in a list, unless `is_foreign` finds the top-level keys to be another tool's.
+    """
     if len(text) > MAX_YAML_BYTES:
         raise ContractError(f"larger than the limit of {MAX_YAML_BYTES >> 20} MiB", where=label)
     try:
@@ -46,13 +51,14 @@ def read_yaml(text: str, label: str) -> tuple[Any, Origin]:
         ) from None
     except (YAMLError, RecursionError) as error:
         raise ContractError(f"not valid YAML: {str(error).splitlines()[0]}", where=label) from None
-    reader = _Reader(label)
+    keys = [key.value for key, _ in root.value] if isinstance(root, MappingNode) else []
+    reader = _Reader(label, null_is_a_word=not (is_foreign and is_foreign(keys)))
     return None if root is None else reader.read(root, ()), Origin(label, reader.lines)
 
 
 class _Reader:
-    def __init__(self, label: str) -> None:
-        self.label = label
+    def __init__(self, label: str, null_is_a_word: bool) -> None:
+        self.label, self.null_is_a_word = label, null_is_a_word
         self.lines: dict[Address, int] = {}
         self.values = 0
 
@@ -66,8 +72,8 @@ class _Reader:
             raise self._error(node, f"nested more than {MAX_YAML_DEPTH} deep")
         self.lines.setdefault(address, node.start_mark.line + 1)
         if isinstance(node, ScalarNode):
-            listed = bool(address) and isinstance(address[-1], int)
-            return node.value if node.style else _plain_scalar(node.value, listed)
+            listed = self.null_is_a_word and bool(address) and isinstance(address[-1], int)
+            return _joined(node.value) if node.style else _plain_scalar(node.value, listed)
         if isinstance(node, MappingNode):
             return self._mapping(node, address)
         return [self.read(item, (*address, at)) for at, item in enumerate(node.value)]
@@ -91,6 +97,11 @@ class _Reader:
 
     def _error(self, node: Any, message: str) -> ContractError:
         return ContractError(message, where=f"{self.label}:{node.start_mark.line + 1}")
+
+
+def _joined(text: str) -> str:
+    """JSON escapes an emoji as two surrogates, which a YAML parser leaves apart."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _plain_scalar(text: str, listed: bool) -> Any:

@@ -2,20 +2,25 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from tabvet.contract.document import Address, Origin, read_yaml
+from tabvet.contract.formats import format_of
 from tabvet.contract.model import ColumnSpec, ContractSpec, TableSpec
 from tabvet.contract.options import as_written, read_options, written_options
 from tabvet.model.errors import ContractError, did_you_mean
+from tabvet.model.values import counted
 from tabvet.rules import Rule, find_rule
 from tabvet.rules.schema import Schema
 from tabvet.rules.structure import WellFormed
+
+if TYPE_CHECKING:
+    from tabvet.contract.formats.translation import Translation
 
 DEFAULT_NAME = "tabvet.yaml"
 IMPLICIT_RULES = ("structure", "schema", "type")
@@ -29,10 +34,13 @@ class TableContract:
     spec: TableSpec
     rules: tuple[Rule, ...]
     origins: Mapping[str, str]  # where each check is written, by its id
+    no_source: str | None = None  # why the source that another tool's contract gives is not used
 
 
 class Contract:
     """What tables should be. Build one from a dict shaped like `tabvet.yaml`, or `load` a file."""
+
+    notes: Sequence[str] = ()  # advice for whoever asked for it
 
     def __init__(
         self, document: Mapping[str, Any], *, path: Path | None = None, origin: Origin | None = None
@@ -52,14 +60,34 @@ class Contract:
         allow_sql: bool = False,
         allow_env: Collection[str] = (),
     ) -> "Contract":
-        """From a file, a folder that has `tabvet.yaml`, a dict, or a `Contract`."""
+        """From a file, a folder that has `tabvet.yaml`, a dict, a `ContractSpec` or a `Contract`.
+
+        A file or a dict may also be an ODCS, Frictionless, dbt or Great Expectations document.
+        Those run SQL only with `allow_sql`, and read only the variables in `allow_env`.
+        """
         if isinstance(contract, Contract):
             return contract
-        if isinstance(contract, Mapping):
-            return cls(contract)
-        path = contract_path(contract)
-        document, origin = read_yaml(read_contract_text(path), str(path))
-        return cls({} if document is None else document, path=path, origin=origin)
+        if isinstance(contract, ContractSpec):
+            return cls(as_written(contract))
+        document, origin, path = read_document(contract)
+        if not (format := isinstance(document, Mapping) and format_of(document)):
+            return cls({} if document is None else document, path=path, origin=origin)
+        from tabvet.contract.formats.translation import Consent, Translation
+
+        consent = Consent(allow_sql, allow_env)
+        return cls._translated(Translation(format, document, origin, path, consent))
+
+    @classmethod
+    def _translated(cls, translation: "Translation") -> "Contract":
+        loaded = cls(translation.document, path=translation.path, origin=translation.origin)
+        for name, draft in translation.tables.items():
+            loaded.tables[name] = replace(loaded.tables[name], no_source=draft.no_source)
+        if count := sum(note.kind != "cannot run" for note in translation.notes):
+            loaded.notes = [
+                f"note: {counted(count, 'part')} of the contract had to be left out or changed. "
+                f"For the list: tabvet import {loaded.origin.label}"
+            ]
+        return loaded
 
     @property
     def workspace(self) -> Path:
@@ -88,8 +116,25 @@ class Contract:
         plain: dict[str, Any] = msgspec.to_builtins(self.document)
         return plain
 
+    def __repr__(self) -> str:
+        from tabvet.contract.editing import as_yaml
 
-ContractLike = Contract | Mapping[str, Any] | str | os.PathLike[str]
+        return as_yaml(self.to_dict()).rstrip("\n")
+
+
+Written = Mapping[str, Any] | str | os.PathLike[str]
+ContractLike = Contract | ContractSpec | Written
+
+
+def read_document(contract: Written) -> tuple[Any, Origin, Path | None]:
+    """A contract in any format as plain data, with where it came from."""
+    if isinstance(contract, Mapping):
+        return contract, Origin("contract"), None
+    if not isinstance(contract, str | os.PathLike):
+        kind = type(contract).__name__
+        raise ContractError(f"a contract is a path, a dict or a ContractSpec, not a {kind}")
+    path = contract_path(contract)
+    return *read_yaml(read_contract_text(path), str(path), format_of), path
 
 
 def contract_path(given: str | os.PathLike[str]) -> Path:
@@ -133,7 +178,7 @@ def _table(name: str, written: Any, origin: Origin) -> TableContract:
     ]
     origins = {rule.id: origin.of(address) for rule in rules}
     for at, options in _written_rules(spec, address):
-        rule = _rule(options, origin, at)
+        rule = read_rule(options, origin, at)
         if rule.id in origins:
             raise ContractError(
                 f"two checks have the id {rule.id!r}; the other is at {origins[rule.id]}. "
@@ -153,7 +198,7 @@ def _written_rules(spec: TableSpec, address: Address) -> Iterator[tuple[Address,
     yield from (((*address, "rules", at), rule) for at, rule in enumerate(spec.rules))
 
 
-def _rule(written: dict[str, Any], origin: Origin, address: Address) -> Rule:
+def read_rule(written: dict[str, Any], origin: Origin, address: Address) -> Rule:
     options = dict(written)
     name = options.pop("rule", None)
     try:

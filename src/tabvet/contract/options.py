@@ -31,7 +31,8 @@ def as_written(value: Any) -> Any:
         items = value if isinstance(value, list | tuple) else sorted(value, key=spell)
         return [as_written(item) for item in items]
     if isinstance(value, msgspec.Struct):
-        return as_written(written_options(value))
+        # From the attributes, so that rules inside a table keep their names.
+        return as_written({key: getattr(value, key) for key in written_options(value)})
     return None if value is None else spell(value)
 
 

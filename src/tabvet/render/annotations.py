@@ -78,4 +78,6 @@ def _place(file: str, line: int) -> Place | None:
         return None
     whole = Path(os.path.abspath(file))
     roots = (Path(os.path.abspath(root)) for root in (os.environ.get("GITHUB_WORKSPACE", ""), ""))
-    return Place(next((whole.relative_to(r) for r in roots if whole.is_relative_to(r)), whole), line)
+    return Place(
+        next((whole.relative_to(r) for r in roots if whole.is_relative_to(r)), whole), line
+    )
