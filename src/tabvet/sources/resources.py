@@ -19,6 +19,7 @@ from tabvet.model.errors import SourceError, did_you_mean
 P = TypeVar("P", bound=PurePath)
 
 STANDARD_INPUT = "-"
+_LOCK = "~$"  # how Excel names its mark beside an open workbook
 
 
 class Resource(ABC):
@@ -161,7 +162,8 @@ def find_files(written: str, base: Path, label: str, suffixes: Collection[str]) 
         return [LocalFile(path, label)]
     else:
         matches = glob.iglob(os.path.expanduser(written), root_dir=base, recursive=True)
-        found = [base / match for match in matches if (base / match).is_file()]
+        found = [base / match for match in matches]
+        found = [file for file in found if file.is_file() and not file.name.startswith(_LOCK)]
     if not found:
         raise SourceError("no data files are there", where=label)
     return [LocalFile(file, display_path(file)) for file in sorted(found)]
@@ -176,7 +178,7 @@ def data_files(within: Iterable[P], suffixes: Collection[str], label: str) -> It
                 "own folder, on this machine.",
                 where=label,
             )
-        hidden = any(part.startswith((".", "_", "~$")) for part in path.parts)
+        hidden = any(part.startswith((".", "_", _LOCK)) for part in path.parts)
         if not hidden and any(suffix.lower() in suffixes for suffix in path.suffixes[-2:]):
             yield path
 
