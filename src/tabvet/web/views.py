@@ -66,7 +66,7 @@ class Sheet:
             wanted = positions[offset : offset + limit].tolist()
         masked = [spec.sensitive for spec in self._specs.values()]
         rows: list[dict[str, Any]] = [
-            {"row": number, "cells": list(map(_cell, cells, masked)), "marks": []}
+            {"row": number, "cells": list(map(shown_cell, cells, masked)), "marks": []}
             for number, cells in self.rows.read(wanted)
         ]
         numbers = np.array([row["row"] for row in rows], np.uint32)
@@ -89,7 +89,7 @@ class Sheet:
         if len(found):
             column = self._places.get(finding.column or "")
             for place, proposed in zip(found, finding.cells["proposed"].gather(at), strict=True):
-                shown = _cell(proposed, finding.sensitive)
+                shown = shown_cell(proposed, finding.sensitive)
                 yield place, {"finding": finding.id, "column": column, "proposed": shown}
 
     def _arrange(self, view: View, only: Finding | None) -> Integers | None:
@@ -151,7 +151,7 @@ def _looked_up(ascending: Any, wanted: Any) -> tuple[Integers, Integers]:
     return found, at[found]
 
 
-def _cell(text: str | None, masked: bool) -> str | None:
+def shown_cell(text: str | None, masked: bool = False) -> str | None:
     if masked or text is None:
         return None
     return text if len(text) <= LONGEST_CELL else text[:LONGEST_CELL] + "…"

@@ -14,7 +14,9 @@ from tabvet.model.errors import UsageError
 from tabvet.sources.options import Source
 from tabvet.sources.table import Table
 from tabvet.web.rows import Rows
-from tabvet.web.views import EVERYTHING, Count, Limit, Sheet, View
+from tabvet.web.views import EVERYTHING, Count, Limit, Sheet, View, shown_cell
+
+_EXAMPLES = 100
 
 
 class Offer(NamedTuple):
@@ -153,7 +155,10 @@ class Workbench:
                 finding.to_dict(0)
                 | {
                     "cells": len(finding.rows),
-                    "examples": [example._asdict() for example in finding.examples()],
+                    "examples": [
+                        {"before": shown_cell(before), "after": shown_cell(after), "cells": cells}
+                        for before, after, cells in finding.examples(_EXAMPLES)
+                    ],
                     "preapproved": ticked.get(finding.id),
                     "skipped": last_verdict.get(finding.id) == "skip",
                     "may_always_allow": may_always_allow(finding),

@@ -25,7 +25,7 @@ export class DataTab {
     });
     this.search = h("input", { type: "search", placeholder: "Filter rows", "aria-label": "Filter rows", oninput: () => this.#typed() });
     const jump = h("input.jump", { placeholder: "Go to row", "aria-label": "Go to row", inputmode: "numeric", onkeydown: (event) => event.key === "Enter" && this.#jump(jump.value) });
-    [this.chips, this.count, this.status] = [h(".chips"), h("span.count.muted"), h(".status")];
+    [this.chips, this.count, this.status] = [h(".chips"), h("span.size.muted"), h(".status")];
     const layout = h(".popover", { popover: true, id: "layout" }, h("h2.eyebrow", null, "How the file is read"), readingForm(page));
     this.element = h(
       ".data-tab",

@@ -64,8 +64,22 @@ export function value(text, absent = "missing") {
 }
 
 /** A value, and what a fix or a version makes of it. */
-export const change = (before, after) =>
-  h("span.change", null, h("del", null, value(before)), h("span.muted", { "aria-label": "becomes" }, "→"), h("ins", null, value(after || null)));
+export function change(before, after) {
+  const [old, fresh] = [value(before), value(after || null)];
+  if (before && after) [[old, before, after], [fresh, after, before]].forEach((side) => stress(...side));
+  return h("span.change", null, h("del", null, old), h("span.becomes", null, h("span.muted", null, "→"), h("ins", null, fresh)));
+}
+
+/** In a long value, a wrong letter is hard to spot, so what differs from `other` is set in bold. */
+function stress(element, text, other) {
+  if (element.childNodes.length !== 1 || text.length < 6) return;
+  const [own, theirs] = [[...text], [...other]];
+  const head = own.findIndex((letter, at) => letter !== theirs[at]);
+  const tail = own.findLastIndex((letter, at) => letter !== theirs[at + theirs.length - own.length]);
+  const differs = (at) => (own.length === theirs.length ? own[at] !== theirs[at] : head >= 0 && at >= head && at <= tail);
+  if (own.filter((_, at) => differs(at)).length > own.length / 2) return;
+  fill(element, own.map((letter, at) => (differs(at) ? h("b", null, letter) : letter))).normalize();
+}
 
 /** What stands in for content that is not there. */
 export const notice = (symbol, title, text, ...more) =>

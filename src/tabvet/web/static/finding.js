@@ -22,7 +22,7 @@ export const badge = (risk) => h(`span.badge.risk.risk-${risk}`, null, risk);
 export class FindingRow {
   #next = 0; // the cell that the pin goes to
 
-  /** `owner` has `decide`, `pin`, `filter`, `choose`, `always` and `isAlways`. */
+  /** `owner` is the checklist, which keeps the verdicts. */
   constructor(finding, owner) {
     Object.assign(this, { finding, owner });
     const { fix, column, alternatives } = finding;
@@ -44,7 +44,7 @@ export class FindingRow {
       h("header", null, badge(finding.risk), h("h4", null, column !== null && h("code", null, value(column)), title(finding)), finding.cells > 0 && this.filterButton, this.pinButton),
       h("p.evidence", null, capitalised(finding.evidence)),
       finding.explanation && h("p.evidence", null, `The model says: ${finding.explanation}`),
-      h(".proposal", null, h("p", null, fix ? capitalised(fix.description) : "No fix is proposed."), examples(finding)),
+      h(".proposal", null, h("p", null, proposal(finding)), preview(finding, EXAMPLES)),
       finding.caution && h("p.caution", null, icon("warning"), `This ${finding.caution}.`),
       h(
         "footer",
@@ -77,18 +77,32 @@ export class FindingRow {
   }
 }
 
-function examples({ examples, fix, count }) {
-  const drops = fix?.op === "drop_rows";
-  const shown = drops ? [] : examples.slice(0, EXAMPLES);
+/** A long list of replacements reads better as the examples below it. */
+function proposal({ fix, examples }) {
+  if (!fix) return "No fix is proposed.";
+  const values = Object.keys(fix.values ?? {}).length;
+  return fix.op === "replace" && values && examples.length ? `Replace ${counted(values, "value")}` : capitalised(fix.description);
+}
+
+function preview(finding, most) {
+  const { examples, fix, count } = finding;
+  if (fix?.op === "rename_column") return h("ul.examples", null, h("li", null, change(fix.column, fix.to)));
+  const shown = examples.slice(0, most);
   const rest = count - shown.reduce((sum, { cells }) => sum + cells, 0);
-  const line = ({ before, after, cells }) =>
-    h("li", null, after === null ? h("span.as-is", null, value(before)) : change(before, after), h("span.muted", null, `× ${grouped(cells)}`));
-  return h(
+  const outcome = (before, after) => {
+    if (fix?.op === "drop_rows") return h("span.change", null, h("del", null, value(before)), h("span.muted", null, "→ row dropped"));
+    return after === null ? h("span", null, value(before)) : change(before, after);
+  };
+  const extend = () => {
+    list.closest(".finding").focus({ preventScroll: true });
+    list.replaceWith(preview(finding, Infinity));
+  };
+  const others = `and ${counted(rest, "other cell")}`;
+  const list = h(
     "ul.examples",
     null,
-    shown.map(line),
-    drops && h("li", null, change(counted(count, "row"), "dropped")),
-    fix?.op === "rename_column" && h("li", null, change(fix.column, fix.to)),
-    shown.length > 0 && rest > 0 && h("li.muted.rest", null, `and ${counted(rest, "other cell")}`),
+    shown.map(({ before, after, cells }) => h("li", null, outcome(before, after), cells > 1 && h("span.muted", null, `× ${grouped(cells)}`))),
+    shown.length > 0 && rest > 0 && h("li.muted.rest", null, shown.length < examples.length ? h("button.link", { onclick: extend }, others) : others),
   );
+  return list;
 }

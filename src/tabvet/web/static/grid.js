@@ -136,10 +136,10 @@ export class Grid {
   }
 
   #marked(cell, row, column) {
-    const { finding } = this.#suspicion(row, [column]);
+    const { finding, mark } = this.#suspicion(row, [column]);
     if (finding) {
       cell.classList.add("suspect", `risk-${finding.risk}`);
-      cell.title = `${finding.risk}: ${finding.evidence}`;
+      cell.title = `${finding.risk}: ${finding.evidence}${mark.proposed === null ? "" : `\n→ ${mark.proposed || "missing"}`}`;
     }
     return cell;
   }
