@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import structs
 
 import tabvet
+from tabvet.cleaning import Session
 from tabvet.contract.editing import editing
 from tabvet.model.errors import UsageError
 from tabvet.render.html import pages
@@ -22,7 +23,7 @@ def profile(bench: Workbench) -> dict[str, Any]:
         found = tabvet.profile(
             session.table(), session.subject.contract, table=terms and terms.name
         )
-    return _drawn(structs.replace(found, name=name, source=name))
+        return _drawn(structs.replace(found, name=name, source=_version(session)))
 
 
 def checks(bench: Workbench) -> dict[str, Any]:
@@ -31,7 +32,7 @@ def checks(bench: Workbench) -> dict[str, Any]:
             return _NOTHING
         table, contract = session.table(), session.subject.contract
         report = tabvet.check(table, contract, table=terms.name, record=False)
-    tables = tuple(structs.replace(each, source=bench.offer.name) for each in report.tables)
+        tables = tuple(structs.replace(each, source=_version(session)) for each in report.tables)
     return _drawn(structs.replace(report, tables=tables))
 
 
@@ -42,6 +43,12 @@ def history(bench: Workbench) -> dict[str, Any]:
     from tabvet.render.history import body
 
     return _drawn(tabvet.history(subject.contract, table=subject.terms.name), body)
+
+
+def _version(session: Session) -> str:
+    """In place of the name of a version's file, which means nothing to anyone."""
+    number = session.version().number
+    return f"version {number}" if number else "the original"
 
 
 def _drawn(result: Any, body: Callable[[Any], str] = pages.body) -> dict[str, Any]:
@@ -63,7 +70,7 @@ def save_contract(bench: Workbench) -> dict[str, Any]:
             terms = document["tables"][name]
             for column in secret:
                 terms["columns"][column] = dict(terms["columns"][column] or {}, sensitive=True)
-            if bench.offer.origin == "file" and "://" not in subject.name:
+            if bench.offer.origin == "file" and not re.search("://|^-$", subject.name):
                 terms.insert(0, "source", subject.name)
         bench.offer = bench.offer._replace(table=name)
     return {"path": str(bench.contract), "table": name, "notes": list(inferred.notes)}

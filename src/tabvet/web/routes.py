@@ -3,8 +3,9 @@
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 from starlette.background import BackgroundTask
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
@@ -70,9 +71,9 @@ def progress(bench: Workbench) -> object:
     return {"progress": bench.progress}
 
 
-def undo(bench: Workbench, *, digest: str) -> object:
+def undo(bench: Workbench, *, digest: Annotated[str, msgspec.Meta(min_length=1)]) -> object:
     with bench.working() as session:
-        session.undo(digest=digest or "none given")
+        session.undo(digest=digest)
     return versions(bench)
 
 

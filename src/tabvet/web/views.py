@@ -1,5 +1,6 @@
 """The grid's rows: chosen, ordered, and with their suspect cells marked."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Annotated, Any
@@ -45,7 +46,13 @@ class Sheet:
         self._places = {name: at for at, name in enumerate(self._schema)}
         self._sorted = lru_cache(1)(self._sort)
         self._matching = lru_cache(1)(self._match)
-        self._positions = lru_cache(2)(self._arrange)
+        self._arranged = lru_cache(2)(self._arrange)
+        self._arranging = threading.Lock()
+
+    def close(self) -> None:
+        self.rows.close()
+        for cache in (self._sorted, self._matching, self._arranged):
+            cache.cache_clear()
 
     def columns(self) -> list[dict[str, Any]]:
         return [
@@ -58,8 +65,7 @@ class Sheet:
     ) -> dict[str, Any]:
         positions = self._positions(view, only)
         if positions is None:
-            self.rows.reach(offset + limit)
-            complete, total = self.rows.complete, self.rows.count
+            total, complete = self.rows.reach(offset + limit)
             wanted = list(range(offset, min(offset + limit, total)))
         else:
             complete, total = True, len(positions)
@@ -77,7 +83,7 @@ class Sheet:
 
     def locate(self, view: View, only: Finding | None, row: int) -> int | None:
         """How far down the view the row with this number is, if it is there."""
-        found, at = _looked_up(self.rows.numbers(), np.array([row]))
+        found, at = _looked_up(self.rows.numbers(up_to=row), np.array([row]))
         if not len(found):
             return None
         if (positions := self._positions(view, only)) is not None:
@@ -92,10 +98,14 @@ class Sheet:
                 shown = shown_cell(proposed, finding.sensitive)
                 yield place, {"finding": finding.id, "column": column, "proposed": shown}
 
-    def _arrange(self, view: View, only: Finding | None) -> Integers | None:
+    def _positions(self, view: View, only: Finding | None) -> Integers | None:
         """The positions of the view's rows, in its order. None is all, in the table's own."""
         if view.sort is None and not view.search and only is None:
             return None
+        with self._arranging:  # one at a time, since a sort holds a whole column
+            return self._arranged(view, only)
+
+    def _arrange(self, view: View, only: Finding | None) -> Integers:
         numbers = self.rows.numbers()
         kept = self._matching(view.search) if view.search else np.ones(len(numbers), bool)
         if only is not None:

@@ -79,6 +79,7 @@ class Workbench:
             "stamp": sheet.rows.stamp,
             "columns": sheet.columns(),
             "notes": list(table.notes),
+            "csv": self.offer.csv,
             "contract_table": terms and terms.name,
             "downloads": [natural, ".csv"] if natural == ".parquet" else [natural],
         }
@@ -105,7 +106,7 @@ class Workbench:
             table = session.table()
             if self._sheet is None or self._sheet.rows.table is not table:
                 if self._sheet:
-                    self._sheet.rows.abandon()
+                    self._sheet.close()
                 self._sheet = Sheet(Rows(table), session.subject.specs(table.schema))
             return self._sheet
 

@@ -26,14 +26,16 @@ export class DataTab {
     this.search = h("input", { type: "search", placeholder: "Filter rows", "aria-label": "Filter rows", oninput: () => this.#typed() });
     const jump = h("input.jump", { placeholder: "Go to row", "aria-label": "Go to row", inputmode: "numeric", onkeydown: (event) => event.key === "Enter" && this.#jump(jump.value) });
     [this.chips, this.count, this.status] = [h(".chips"), h("span.size.muted"), h(".status")];
-    const layout = h(".popover", { popover: true, id: "layout" }, h("h2.eyebrow", null, "How the file is read"), readingForm(page));
+    this.layoutForm = readingForm(page);
+    this.layoutButton = iconButton("table", "How the file is read", null, { popovertarget: "layout", hidden: true });
+    const layout = h(".popover", { popover: true, id: "layout" }, h("h2.eyebrow", null, "How the file is read"), this.layoutForm);
     this.element = h(
       ".data-tab",
       null,
       h(
         ".sheet",
         null,
-        h(".toolbar", null, h("label.search", null, icon("search"), this.search), jump, this.chips, this.count, h("button.quiet", { popovertarget: "layout", title: "How the file is read", "aria-label": "How the file is read" }, icon("table")), layout, this.checklist.opener),
+        h(".toolbar", null, h("label.search", null, icon("search"), this.search), jump, this.chips, this.count, this.layoutButton, layout, this.checklist.opener),
         this.grid.element,
         this.status,
       ),

@@ -14,7 +14,6 @@ const TITLES = {
   duplicate_id: "Duplicate IDs",
   contract: "Breaks the contract",
 };
-const EXAMPLES = 3;
 
 export const title = ({ detector }) => TITLES[detector] ?? detector;
 export const badge = (risk) => h(`span.badge.risk.risk-${risk}`, null, risk);
@@ -44,7 +43,7 @@ export class FindingRow {
       h("header", null, badge(finding.risk), h("h4", null, column !== null && h("code", null, value(column)), title(finding)), finding.cells > 0 && this.filterButton, this.pinButton),
       h("p.evidence", null, capitalised(finding.evidence)),
       finding.explanation && h("p.evidence", null, `The model says: ${finding.explanation}`),
-      h(".proposal", null, h("p", null, proposal(finding)), preview(finding, EXAMPLES)),
+      h(".proposal", null, h("p", null, proposal(finding)), preview(finding, fitting(finding.examples))),
       finding.caution && h("p.caution", null, icon("warning"), `This ${finding.caution}.`),
       h(
         "footer",
@@ -82,6 +81,12 @@ function proposal({ fix, examples }) {
   if (!fix) return "No fix is proposed.";
   const values = Object.keys(fix.values ?? {}).length;
   return fix.op === "replace" && values && examples.length ? `Replace ${counted(values, "value")}` : capitalised(fix.description);
+}
+
+/** How many examples to start with: fewer, when they are long. */
+function fitting(examples) {
+  const longest = Math.max(...examples.slice(0, 3).map(({ before }) => before?.length ?? 0));
+  return longest > 48 ? 1 : longest > 22 ? 2 : 3;
 }
 
 function preview(finding, most) {

@@ -21,7 +21,7 @@ export class Grid {
     this.window = h(".window", { role: "presentation" });
     this.extent = h(".extent", { role: "presentation" }, this.window);
     this.element = h(".grid", { role: "grid", tabindex: 0, "aria-label": "Rows", "aria-readonly": true }, this.extent);
-    this.element.onscroll = () => this.#scrolled();
+    this.element.onscroll = () => this.draw();
     this.element.onkeydown = (event) => this.#key(event);
     this.element.onclick = (event) => this.#clicked(event);
     this.element.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
@@ -29,7 +29,7 @@ export class Grid {
   }
 
   show(columns, pages, view) {
-    if (columns !== this.columns) this.#layout = null;
+    if (JSON.stringify(columns) !== JSON.stringify(this.columns)) this.#layout = null;
     if (view !== this.view && this.#cursor?.position !== HEADER) this.#cursor = this.#flashed = null;
     Object.assign(this, { columns, pages, view });
   }
@@ -46,13 +46,15 @@ export class Grid {
   flash(position, column) {
     const flashed = (this.#flashed = { position, column, since: performance.now() });
     setTimeout(() => this.#flashed === flashed && ((this.#flashed = null), this.draw()), FLASH_MS);
-    if (position !== HEADER && !this.#inSight(position)) this.#top = position * ROW - (this.#height - ROW) / 2;
+    if (position !== HEADER && !this.#inSight(position)) this.#top = (position - Math.floor(this.#height / ROW / 2)) * ROW;
     this.#select(position, column < 0 ? (this.#cursor?.column ?? 0) : column);
   }
 
   draw() {
     if (!this.pages || !this.element.isConnected) return;
     const { element, pages } = this;
+    // Noticed here, since arriving rows can be drawn before the scroll event comes.
+    if (element.scrollTop !== this.#ownScroll) this.#top = element.scrollTop * this.#scale;
     const { lefts, gutter } = this.#measure();
     this.extent.style.width = `${gutter + lefts.at(-1)}px`;
     this.extent.style.height = `${Math.min(this.#length, TALLEST) + ROW}px`;
@@ -81,9 +83,8 @@ export class Grid {
 
   /** Columns are as wide as the first rows need. */
   #measure() {
-    const gutter = PADDING + CHARACTER * Math.max(2, grouped(this.pages.total ?? 0).length, this.#layout?.digits ?? 0);
     if (!this.#layout?.isFinal) {
-      const sample = Array.from({ length: 100 }, (_, at) => this.pages.at(at < this.pages.size ? at : -1)).filter(Boolean);
+      const sample = this.pages.sample();
       const lefts = [0];
       const numeric = this.columns.map(({ name }, at) => {
         const texts = sample.map(({ cells }) => cells[at]).filter(Boolean);
@@ -93,9 +94,10 @@ export class Grid {
       });
       this.#layout = { lefts, numeric, isFinal: sample.length > 0 };
     }
-    // A filter shows few rows, whose numbers may still be long.
-    const digits = Math.max(this.#layout.digits ?? 0, grouped(this.pages.at(Math.floor(this.#top / ROW))?.row ?? 0).length);
-    return Object.assign(this.#layout, { gutter, digits });
+    // It never narrows, since the few rows of a filter may have long numbers.
+    const gutter = PADDING + CHARACTER * grouped(Math.max(10, this.pages.total)).length;
+    this.#layout.gutter = Math.max(gutter, this.#layout.gutter ?? 0);
+    return this.#layout;
   }
 
   #header(seen) {
@@ -181,6 +183,7 @@ export class Grid {
 
   #moveTo(top) {
     this.#top = top;
+    this.#ownScroll = this.element.scrollTop;
     this.draw();
   }
 
@@ -189,11 +192,6 @@ export class Grid {
     const wanted = this.#top / this.#scale;
     if (Math.abs(this.element.scrollTop - wanted) >= 1) this.element.scrollTop = wanted;
     this.#ownScroll = this.element.scrollTop;
-  }
-
-  #scrolled() {
-    const { scrollTop } = this.element;
-    this.#moveTo(scrollTop === this.#ownScroll ? this.#top : scrollTop * this.#scale);
   }
 
   /** Under a scaled scrollbar, one notch of the wheel would skip screens of rows. */

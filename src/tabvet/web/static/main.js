@@ -17,13 +17,14 @@ function go(table) {
 }
 
 async function show() {
-  page?.close();
-  page = null;
   try {
     workspace = await call("GET", "/workspace");
   } catch (error) {
     fill(stage, notice("warning", "The workspace cannot be opened", error.message, h("button", { onclick: show }, "Try again")));
     return;
+  } finally {
+    page?.close();
+    page = null;
   }
   const id = place().get("table") ?? workspace.start;
   const brand = h("button.brand", { onclick: () => go(""), title: "All tables" }, h("img", { src: "/static/logo.svg", alt: "" }), "tabvet");
@@ -81,6 +82,6 @@ function acceptDrops() {
 
 // Whatever goes wrong, and has no better place to be shown, becomes a toast.
 addEventListener("unhandledrejection", (event) => complain(event.reason));
-addEventListener("popstate", () => (place().get("table") ?? workspace.start) !== page?.id && show());
+addEventListener("popstate", () => (place().get("table") ?? workspace?.start) !== page?.id && show());
 acceptDrops();
 show();

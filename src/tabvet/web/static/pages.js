@@ -33,6 +33,10 @@ export class Pages {
     return (this.#kept.get(number) ?? this.#outdated?.get(number))?.[position % this.size];
   }
 
+  sample() {
+    return this.#kept.get(0) ?? [];
+  }
+
   /** Fetch these rows. A dragged scrollbar passes many pages, so only the latest wish counts. */
   want(first, last) {
     const page = (position) => Math.floor(Math.max(0, Math.min(position, this.total - 1)) / this.size);

@@ -6,10 +6,12 @@ const ENCODINGS = { "": "UTF-8", cp1252: "Western (Windows-1252)", cp1250: "Cent
 const DELIMITERS = { "": "Detect it", ",": "Comma", ";": "Semicolon", tab: "Tab", "|": "Bar" };
 const HEADERS = { "": "Names the columns", no: "Is data" };
 const HAS_PARTS = /\.(xls[xmb]?|ods|sqlite3?|db|duckdb)(#|$)/i;
+const HAS_OWN_LAYOUT = /\.(parquet|parq|pq|arrows?|feather|ipc|jsonl?|ndjson)$/i;
 
 const choice = (label, name, options) =>
   h("label", null, label, h("select", { name }, Object.entries(options).map(([value, text]) => h("option", { value }, text))));
 
+/** Null if there is nothing to say about this kind of file. */
 export function readingForm(page) {
   async function onsubmit(event) {
     event.preventDefault();
@@ -19,7 +21,8 @@ export function readingForm(page) {
     location.reload();
   }
   const hasParts = HAS_PARTS.test(page.offer.name);
-  return h(
+  if (!hasParts && HAS_OWN_LAYOUT.test(page.offer.name)) return null;
+  const form = h(
     "form.reading",
     { onsubmit },
     hasParts
@@ -28,4 +31,8 @@ export function readingForm(page) {
     choice("First row", "header", HEADERS),
     h("button.primary", null, "Read it this way"),
   );
+  const { header, ...chosen } = page.info?.csv ?? {};
+  for (const field of form.querySelectorAll("select")) field.value = chosen[field.name] ?? "";
+  if (header === false) form.elements.header.value = "no";
+  return form;
 }

@@ -37,6 +37,7 @@ export class TablePage {
     } catch (error) {
       return this.fail(error);
     }
+    if (!this.element.isConnected) return;
     this.data = new DataTab(this);
     fill(this.element, this.data.element, this.report);
     this.tablist.hidden = false;
@@ -48,7 +49,7 @@ export class TablePage {
   fail(error) {
     this.close();
     this.tablist.hidden = true;
-    const form = error.status === 400 && readingForm(this);
+    const form = error.status === 400 && this.offer && readingForm(this);
     fill(this.element, notice("warning", "This table cannot be read", error.message, form));
   }
 
@@ -115,6 +116,7 @@ export class TablePage {
   async #showVersion() {
     ({ current: this.version } = await this.api.get("/versions"));
     fill(this.chip, this.version ? `version ${this.version}` : "original").hidden = false;
+    this.data.layoutButton.hidden = this.version > 0 || !this.data.layoutForm;
   }
 
   #arrow({ key, target }) {
