@@ -74,7 +74,7 @@ def import_contract(
     tables = translation.document["tables"]
     if table is not None and list(tables) != [table]:
         raise UsageError(f"--table renames a lone table. These are: {', '.join(tables) or 'none'}")
-    target = output and contract_path(output)
+    target = contract_path(output) if output else None
     start = path.parent if path and not source else Path()
     for name, draft in translation.tables.items():
         found = _source_in(source, draft) if source else tables[name].get("source")

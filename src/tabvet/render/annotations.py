@@ -53,7 +53,7 @@ def annotations(report: Report) -> Iterator[Annotation]:
 
 
 def headline(check: CheckResult) -> str:
-    expected = check.outcome not in ("skip", "error") and f"expected {check.expected}"
+    expected = "" if check.outcome in ("skip", "error") else f"expected {check.expected}"
     return wording.printable("; ".join(filter(None, [wording.finding(check), expected])))
 
 

@@ -13,6 +13,7 @@ _SETTINGS = (
     *("name", "test_name", "description", "config", "arguments", "tags", "meta", "quote"),
     *("severity", "where", "error_if", "warn_if", "enabled", "limit", "store_failures"),
 )
+_FILTERS = ("from_condition", "row_condition", "condition")
 _TOLERANT = ("not_null", "unique", "set", "range", "length", "regex", "assert", "foreign_key")
 
 
@@ -93,8 +94,8 @@ class _Reader:
                 raise ContractError("tabvet has no counterpart of its 'fail_calc'")
             arguments = body["arguments"] or body
             column = arguments["column_name"].text or column
-            wheres = [(arguments[key] or body["config"][key]).text for key in _FILTERS]
-            wheres = list(dict.fromkeys(filter(None, [settings["where"].text, *wheres])))
+            filters = [settings["where"], *(arguments[key] for key in _FILTERS)]
+            wheres = [each.needed for each in filters if each]
             where = " and ".join(f"({each})" if wheres[1:] else each for each in wheres) or None
             for level in _levels(settings):
                 named = {"name": settings["name"].text, "why": settings["description"].text}
@@ -125,9 +126,6 @@ class _Reader:
             draft.add(node, kind, columns=columns, references=references)
         else:
             raise ContractError("tabvet has no counterpart of this constraint")
-
-
-_FILTERS = ("from_condition", "row_condition", "condition")
 
 
 def _levels(settings: dict[str, Node]) -> list[Terms]:

@@ -155,7 +155,7 @@ class _Writer(TableWriter):
         """Say a rule about rows as a limit on how many fail."""
         written = str(rule.tolerance)
         most = plain(read_value(written.rstrip("% "), "real"))
-        test = {"mustBeLessOrEqualTo": most} if most else {"mustBe": 0}
+        test: Terms = {"mustBeLessOrEqualTo": most} if most else {"mustBe": 0}
         if most and written.endswith("%"):
             if rule.rule != "not_null":  # the standard's share is of all rows, not those tested
                 return False

@@ -171,7 +171,9 @@ def _add_custom(draft: Draft, node: Node) -> None:
         written = Node(read_yaml(written.value, written.where)[0], written.origin, written.address)
     rule = written["rule"].needed
     # These reach beyond the table, to a database or a file of the contract's choosing.
-    if (rule == "sql" or "against" in written) and not draft.translation.consent.sql:
+    if (
+        rule == "sql" or "against" in written or "file" in written
+    ) and not draft.translation.consent.sql:
         raise ContractError("it may run SQL or read other data, which needs --allow-sql")
     draft.add(node, rule, **{part.key: part.value for part in written.unread()})
 
