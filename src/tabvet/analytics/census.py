@@ -19,7 +19,7 @@ METHODS: dict[Question, str] = {
 F = TypeVar("F", pl.DataFrame, pl.LazyFrame)
 EXACT = "exact"
 DISTINCT_IN_MEMORY = 1 << 16
-_REPLAYED = 1 << 18
+_REPLAYED = 1 << 17
 
 
 class Observer(Protocol):
@@ -53,6 +53,9 @@ class Census:
         self._dtype = values.dtype
         if values.is_empty():
             return
+        if not self.rows and len(values) > 1.5 * self._limit:  # a part shows if counting will pay
+            self.add(values.head(trial := int(1.25 * self._limit)))
+            values = values.slice(trial)
         self.rows += len(values)
         if self._tallies is not None and sum(map(len, self._tallies)) > self._limit:
             self._tallies = [exact.merged(self._tallies)] if self._tallies[1:] else self._tallies
@@ -76,7 +79,7 @@ class Census:
             self._observer(whole["value"], whole["count"])
             yield exact.summed([whole], top), Ranking.of(_finite(whole)) if wants_ranks else None
         elif self._spool is None:
-            yield self._estimates(top), self._digest.ranking() if wants_ranks else None
+            yield self._estimates(top), self._sketches.digest.ranking() if wants_ranks else None
         elif not wants_ranks:
             yield exact.count_values(self._spool.scan(), top), None
         else:
@@ -88,11 +91,10 @@ class Census:
                     yield exact.count_values(values, top), ranking
 
     def _give_up_counting(self, counts: pl.DataFrame) -> None:
-        from tabvet.analytics import sketches
+        from tabvet.analytics.sketches import Sketches  # few columns need NumPy
 
         self._tallies = None
-        self._distinct, self._frequent = sketches.HyperLogLog(), sketches.FrequentValues()
-        self._digest = sketches.QuantileDigest()
+        self._sketches = Sketches(self._questions)
         counts = counts[counts["value"].hash().arg_sort()]  # a tally comes in no fixed order
         ends = counts["count"].cum_sum()
         for start in range(0, ends[-1], _REPLAYED):
@@ -103,19 +105,13 @@ class Census:
         self._observer(values, None)
         if self._spool:
             self._spool.append(values.to_frame("value"))
-            return
-        if "ranks" in self._questions:
-            self._digest.add(_finite(values.to_frame("value"))["value"])
-        if "distinct" in self._questions or "top" in self._questions:
-            hashes = values.hash().to_numpy()
-            self._distinct.add(hashes)
-            if "top" in self._questions:
-                self._frequent.add(values, hashes)
+        else:
+            self._sketches.add(values)
 
     def _estimates(self, top: int) -> Counted:
         none = exact.tally(pl.Series(dtype=self._dtype))
-        commonest = self._frequent.top(top) if "top" in self._questions else none
-        return Counted(commonest, min(self._distinct.estimate(), self.rows), self.rows)
+        commonest = self._sketches.frequent.top(top) if "top" in self._questions else none
+        return Counted(commonest, min(self._sketches.distinct.estimate(), self.rows), self.rows)
 
 
 def _finite(frame: F) -> F:

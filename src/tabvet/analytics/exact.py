@@ -18,6 +18,7 @@ from tabvet.analytics.spill import partitioned
 from tabvet.analytics.streaming import batches, collect, row_count
 
 VALUES_IN_MEMORY = 6_000_000
+NUMPY_SORTS = (pl.Int64, pl.Float64, pl.Date, pl.Datetime)
 _FEW = 100_000
 _VALUE, _COUNT = pl.col("value"), pl.col("count")
 
@@ -39,7 +40,9 @@ def merged(tallies: Iterable[pl.DataFrame]) -> pl.DataFrame:
 def commonest(counts: pl.DataFrame, limit: int) -> pl.DataFrame:
     """The first `limit` of a tally: most first, and then ascending."""
     if counts.height > _FEW:
-        counts = counts.top_k(limit, by=["count", "value"], reverse=[False, True])
+        least = counts["count"].top_k(max(limit, 1)).min()
+        tied = counts.lazy().filter(_COUNT.eq(least)).bottom_k(limit, by="value")
+        counts = pl.concat([counts.filter(_COUNT.gt(least)), collect(tied)])
     return counts.sort("count", "value", descending=[True, False]).head(limit)
 
 
@@ -188,14 +191,14 @@ def ranked(frame: pl.LazyFrame) -> Iterator[Ranking]:
 
 def _sorted_tally(frame: pl.LazyFrame) -> pl.DataFrame:
     dtype, rows = frame.collect_schema()["value"], row_count(frame)
-    plain = dtype in (pl.Int64, pl.Float64, pl.Date, pl.Datetime)
     # A range is overfull only where a value is very common, and then its tally is short.
-    if not plain or not _FEW < rows <= VALUES_IN_MEMORY:
+    if dtype not in NUMPY_SORTS or not _FEW < rows <= VALUES_IN_MEMORY:
         return _grouped(frame).sort("value")
     import numpy as np  # it sorts several times as fast
 
     values = np.concatenate([b["value"].to_physical().to_numpy() for b in batches(frame)])
     values.sort()
-    starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
-    counts = {"value": pl.Series(values[starts]).cast(dtype), "count": np.diff(starts, append=rows)}
-    return pl.DataFrame(counts)
+    is_edge = np.ones(rows + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=is_edge[1:-1])
+    distinct = pl.Series(values[is_edge[:-1]]).cast(dtype)
+    return pl.DataFrame({"value": distinct, "count": np.diff(np.flatnonzero(is_edge))})

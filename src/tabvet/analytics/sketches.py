@@ -5,15 +5,47 @@ estimates.
 """
 
 import math
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tabvet.analytics.exact import Ranking, as_floats, commonest, detached
+from tabvet.analytics.exact import NUMPY_SORTS, Ranking, as_floats, commonest, detached
 
 Hashes = NDArray[np.uint64]
+Keys = NDArray[Any]
 _Points = tuple[NDArray[np.float64], NDArray[np.int64]]
+
+
+# glibc hands each freed megabyte back to the system, and faults it in again for the next batch,
+# until it has seen one larger block freed.
+np.empty(1 << 24, np.uint8)
+
+
+class Sketches:
+    """The three together, which share one hashing and, for numbers, one sort of each batch."""
+
+    def __init__(self, questions: Collection[str]) -> None:
+        self._questions = questions
+        self.distinct, self.frequent, self.digest = (
+            HyperLogLog(),
+            FrequentValues(),
+            QuantileDigest(),
+        )
+
+    def add(self, values: pl.Series) -> None:
+        keys: Keys = values.hash().to_numpy()
+        self.distinct.add(keys)
+        wants_top, wants_ranks = "top" in self._questions, "ranks" in self._questions
+        if is_own_key := values.dtype in NUMPY_SORTS:
+            keys = values.to_physical().to_numpy()
+        ordered = np.sort(keys) if wants_top or wants_ranks else keys
+        if wants_top:
+            self.frequent.add(values, keys, ordered)
+        if wants_ranks:
+            self.digest.add(pl.Series(ordered).cast(values.dtype) if is_own_key else values.sort())
 
 
 class HyperLogLog:
@@ -27,8 +59,8 @@ class HyperLogLog:
         self._least = np.full(self._REGISTERS, self._EMPTY, np.uint32)
 
     def add(self, hashes: Hashes) -> None:
-        hashes = hashes[hashes < np.uint64(int(self._least.max()) << 32)]
-        np.minimum.at(self._least, hashes.astype(np.uint16), (hashes >> 32).astype(np.uint32))
+        registers, rest = (hashes & 0xFFFF).view(np.int64), (hashes >> 32).astype(np.uint32)
+        np.minimum.at(self._least, registers, rest)
 
     def estimate(self) -> int:
         """Ertl's estimator (arXiv:1702.01284), which needs no table of corrections."""
@@ -55,21 +87,21 @@ class FrequentValues:
     def __init__(self) -> None:
         self._watched: pl.DataFrame | None = None
 
-    def add(self, values: pl.Series, hashes: Hashes) -> None:
-        ordered = np.sort(hashes)
+    def add(self, values: pl.Series, keys: Keys, ordered: Keys) -> None:
+        """Equal values have equal `keys`, and `ordered` is those keys sorted."""
         reach = max(len(ordered) // self._SHARE, 1)
-        common = _distinct(ordered[reach:][ordered[reach:] == ordered[:-reach]])
+        common = pl.Series(ordered[reach:][ordered[reach:] == ordered[:-reach]])
         if self._watched is None:  # a flat column has top values too
-            common = np.append(common, hashes[:100])
-        else:
-            common = common[~pl.Series(common).is_in(self._watched["hash"].implode()).to_numpy()]
+            common = pl.concat([common, pl.Series(keys[:100])])
+        elif len(common):
+            common = common.filter(~common.is_in(self._watched["key"].implode()))
         watched = [] if self._watched is None else [self._watched]
         if len(common):
-            batch = pl.DataFrame({"value": values, "hash": hashes})
-            new = batch.filter(pl.col("hash").is_in(pl.Series(common).implode())).unique("hash")
+            batch = pl.DataFrame({"value": values, "key": keys})
+            new = batch.filter(pl.col("key").is_in(common.implode())).unique("key")
             watched.append(new.with_columns(count=pl.lit(0, pl.Int64)))
         known = pl.concat(watched)
-        wanted = known["hash"].to_numpy()
+        wanted = known["key"].to_numpy()
         found = ordered.searchsorted(wanted, "right") - ordered.searchsorted(wanted, "left")
         known = known.with_columns(count=known["count"] + pl.Series(found))
         if known.height > 2 * self._SHARE:
@@ -78,11 +110,7 @@ class FrequentValues:
 
     def top(self, limit: int) -> pl.DataFrame:
         assert self._watched is not None
-        return commonest(self._watched.drop("hash"), limit)
-
-
-def _distinct(ordered: Hashes) -> Hashes:
-    return ordered[np.diff(ordered, prepend=~ordered[:1]) != 0]
+        return commonest(self._watched.drop("key"), limit)
 
 
 class QuantileDigest:
@@ -96,12 +124,14 @@ class QuantileDigest:
     def __init__(self) -> None:
         self._levels: dict[int, _Points] = {}
 
-    def add(self, values: pl.Series) -> None:
-        if values.is_empty():
+    def add(self, ordered: pl.Series) -> None:
+        """A sorted batch. Infinities are left out."""
+        if ordered.dtype.is_float() and (ordered[0] == -math.inf or ordered[-1] == math.inf):
+            ordered = ordered.filter(ordered.is_finite())
+        if ordered.is_empty():
             return
-        ordered = np.sort(as_floats(values).to_numpy())
         middles, weights = self._groups(len(ordered))
-        points, depth = (ordered[middles], weights), 0
+        points, depth = (as_floats(ordered[middles]).to_numpy(), weights), 0
         while depth in self._levels:
             both, weights = _in_order([points, self._levels.pop(depth)])
             ends = weights.cumsum()

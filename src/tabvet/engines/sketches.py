@@ -75,7 +75,7 @@ class _Gatherer(Generic[T]):
         )
 
     def add(self, columns: Sequence[pl.Series]) -> None:
-        self._census.add(columns[0].alias("value").drop_nulls())
+        self._census.add(columns[0].drop_nulls())
 
     def result(self) -> Estimate[T]:
         with self._census.finished(self._top) as found:

@@ -17,7 +17,7 @@ from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import col
 from tabvet.model.values import instant
 from tabvet.packs.records import Record, metric, scope_of
-from tabvet.profiling.duplicates import duplicates
+from tabvet.profiling.duplicates import repeated_keys, repeated_rows
 from tabvet.profiling.facts import Depth
 from tabvet.profiling.profile import examine
 from tabvet.profiling.quality import MAX_AGE_DAYS, Standards, scored
@@ -86,7 +86,7 @@ class Score:
         return whole
 
     def _profile(self, subject: Subject) -> Profile:
-        return examine(subject, self._depth, repeated_rows=False).profile
+        return examine(subject, self._depth, count_repeats=False).profile
 
     def _of_table(self, profile: Profile) -> Record:
         return {}
@@ -120,17 +120,14 @@ class Duplicates(Score):
 
     name, title = "duplicates", "uniqueness"
 
-    def __init__(
-        self, key: Names = None, *, exact: bool = False, cutoff: float | None = None
-    ) -> None:
-        super().__init__(cutoff, Depth(exact))
+    def __init__(self, key: Names = None, *, cutoff: float | None = None) -> None:
+        super().__init__(cutoff)
         self._key = key
 
     def _profile(self, subject: Subject) -> Profile:
         table, key = subject.table, subject.stored_names(self._key)
         columns = [Column(name, table.schema[name]) for name in key or table.schema]
-        study = duplicates(columns, keyed=bool(key), local=True, exactly=self._depth.exact)
-        found = run_study(engine_for(table), study)
+        found = run_study(engine_for(table), (repeated_keys if key else repeated_rows)(columns))
         return Profile(
             name=subject.name, source="", engine="", rows=0, columns=(), duplicates=found
         )

@@ -142,7 +142,7 @@ def _examined(subject: Subject, ignore: Sequence[str], exact: bool) -> Examined:
     ignored = match_names(ignore, subject.table.schema).values()
     if not (kept := [name for name in subject.table.schema if name not in ignored]):
         raise UsageError("no column is left to compare", where=subject.table.label)
-    return examine(subject, Depth(exact), only=kept, repeated_rows=False)
+    return examine(subject, Depth(exact), only=kept, count_repeats=False)
 
 
 def _key_pair(name: str, pairs: Mapping[str, str]) -> tuple[str, str]:

@@ -7,25 +7,28 @@ from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
+from tabvet.analytics.streaming import row_count
 from tabvet.engines import shift
 from tabvet.engines.measures import ROWS, Structure, Study, ask
 from tabvet.engines.studies import engine_for, run_studies
 from tabvet.expr.columns import Column
 from tabvet.model.types import REAL, TEXT, Spelling
 from tabvet.model.values import counted
-from tabvet.profiling.duplicates import duplicates
+from tabvet.profiling.duplicates import repeated_keys, repeated_rows, repeated_rows_knowing
 from tabvet.profiling.facts import Depth, Facts
 from tabvet.profiling.measuring import measured
 from tabvet.profiling.results import Bin, ColumnProfile, Duplicates, Frequency, Profile
 from tabvet.profiling.subjects import Names, Subject
-from tabvet.profiling.survey import Reading, Survey
+from tabvet.profiling.survey import Reading, Survey, survey_by_column
 from tabvet.profiling.typed import inferred, is_untyped, studies_for
 from tabvet.profiling.typing import Typed
 from tabvet.sources.frames import from_frame
+from tabvet.sources.lazy import reading
 from tabvet.sources.table import Table
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _GUESSING_CELLS = 30_000
+_CELLS_IN_ONE_READ = 4_000_000
 
 
 class Examined(NamedTuple):
@@ -42,7 +45,7 @@ def examine(
     *,
     only: Names = None,
     key: Names = None,
-    repeated_rows: bool = True,
+    count_repeats: bool = True,
 ) -> Examined:
     """One pass over local data, and one more for the columns whose first rows misled."""
     table = subject.table
@@ -57,21 +60,25 @@ def examine(
     columns = _columns(table, spellings | _guessed(table, untyped))
 
     def repeats() -> Study[Duplicates | None]:
-        if not repeated_rows:
-            return None
-        chosen = [columns[name] for name in key or names]
-        return (yield from duplicates(chosen, keyed=bool(key), local=local, exactly=depth.exact))
+        if key:
+            return (yield from repeated_keys([columns[name] for name in key]))
+        return (yield from repeated_rows([columns[n] for n in names])) if count_repeats else None
 
     def describe(which: Sequence[str]) -> list[Study[Any]]:
-        chosen = [columns[name] for name in which]
-        return [_surveyed(chosen, depth)] if local else [_measured(c, depth) for c in chosen]
+        some = [columns[name] for name in which]
+        return [_surveyed(some, depth)] if local else [_measured(each, depth) for each in some]
 
+    chosen = [columns[name] for name in names]
+    facts = _surveyed_by_column(table, chosen, depth) if local and not untyped else {}
+    described, repeating = [] if facts else describe(names), repeats()
+    if facts and count_repeats and not key:
+        repeating = repeated_rows_knowing(chosen, [facts[name] for name in names])
     typing = studies_for(table, untyped)
     size, repeated, *found = run_studies(
-        engine, [_size(local), repeats(), *typing.values(), *describe(names)]
+        engine, [_size(local), repeating, *typing.values(), *described]
     )
     typed: dict[str, Typed] = dict(zip(typing, found, strict=False))
-    facts = {name: each for part in found[len(typing) :] for name, each in part.items()}
+    facts |= {name: each for part in found[len(typing) :] for name, each in part.items()}
     settled = _columns(table, {name: each.spelling for name, each in typed.items()})
     if misled := [
         n for n, column in settled.items() if Reading.of(column) != Reading.of(columns[n])
@@ -132,6 +139,17 @@ def _surveyed(columns: Sequence[Column], depth: Depth) -> Study[dict[str, Facts]
     if not columns:
         return {}
     found = yield from ask(Survey(tuple(map(Reading.of, columns)), depth))
+    return {column.name: facts for column, facts in zip(columns, found, strict=True)}
+
+
+def _surveyed_by_column(table: Table, columns: Sequence[Column], depth: Depth) -> dict[str, Facts]:
+    """Nothing, unless the table is large and its columns can be read apart."""
+    if (frame := table.columnar()) is None:
+        return {}
+    with reading(table.label):
+        if (rows := row_count(frame)) * len(columns) <= _CELLS_IN_ONE_READ:
+            return {}
+        found = survey_by_column(frame, rows, [*map(Reading.of, columns)], depth, table.label)
     return {column.name: facts for column, facts in zip(columns, found, strict=True)}
 
 

@@ -104,16 +104,14 @@ def _recommendations(profile: Profile, standards: Standards) -> Iterator[Recomme
 
     if (repeats := profile.duplicates) and standards.falls_short(profile.scores, "duplicates"):
         what = f"the key ({', '.join(repeats.key)}) of an" if repeats.key else "an"
-        found = (
-            f"{_about(repeats.count_method)}{counted(repeats.count, 'row repeats', 'rows repeat')}"
-        )
+        found = counted(repeats.count, "row repeats", "rows repeat")
         step = "Look for a load that ran twice, and add a `unique` rule."
         yield advise("duplicates", None, f"{found} {what} earlier row. {step}")
     for column in profile.columns:
         if standards.falls_short(column.scores, "completeness"):
             yield advise("completeness", column, _incomplete(column, profile.rows))
         if standards.falls_short(column.scores, "outliers"):
-            found = _about(column.outliers_method) + counted(column.outliers or 0, "outlier")
+            found = "≈" * column.is_estimated("outliers") + counted(column.outliers or 0, "outlier")
             where = ", outside {:.6g} to {:.6g}".format(*column.fences) if column.fences else ""
             step = "Look for mixed units or placeholders, or set `min` and `max`."
             yield advise("outliers", column, f"{column.name} has {found}{where}. {step}")
@@ -131,7 +129,3 @@ def _incomplete(column: ColumnProfile, rows: int) -> str:
         f"{column.name} is missing in {column.missing:,} of {counted(rows, 'row')}. "
         "If that is normal, pin the share with a `complete` rule."
     )
-
-
-def _about(method: str | None) -> str:
-    return "" if method == "exact" else "≈"

@@ -103,7 +103,6 @@ class Duplicates(Struct, frozen=True, kw_only=True):
     key: tuple[str, ...] = ()
     rows: int
     count: int
-    count_method: str
     top: tuple[RepeatedKey, ...] = ()
 
 
@@ -141,11 +140,8 @@ class Profile(Displayed, frozen=True, kw_only=True):
 
     def score_method(self, score: str) -> str:
         """How the counts behind a score of the table were found."""
-        methods = {
-            "duplicates": [self.duplicates and self.duplicates.count_method],
-            "outliers": [column.outliers_method for column in self.columns],
-        }
-        return next((m for m in methods.get(score, ()) if m and m != "exact"), "exact")
+        methods = (column.outliers_method for column in self.columns if score == "outliers")
+        return next((method for method in methods if method and method != "exact"), "exact")
 
     def to_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = as_plain(self)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from itertools import chain
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -12,19 +13,23 @@ import polars as pl
 from tabvet.analytics import exact
 from tabvet.analytics.census import DISTINCT_IN_MEMORY, EXACT, Census, Question
 from tabvet.analytics.spill import MEMORY_BYTES, Spool
-from tabvet.analytics.streaming import batches
+from tabvet.analytics.streaming import batches, collect
 from tabvet.engines import shift
 from tabvet.engines.measures import Fold
 from tabvet.expr.columns import Column
+from tabvet.expr.to_polars import to_polars
 from tabvet.expr.tree import Expr
+from tabvet.model import progress
+from tabvet.model.threads import ahead
 from tabvet.model.types import REAL, TEXT, Type
 from tabvet.profiling import shapes
 from tabvet.profiling.facts import SHAPES, Depth, Facts, Lengths, marks
 
 # Rows are gathered into stretches, since each call into Polars has a fixed cost.
-_STRETCH_CELLS, _FEWEST_ROWS = 1_600_000, 16_000
+_STRETCH_CELLS, _FEWEST_ROWS, _MOST_ROWS = 1_600_000, 16_000, 1 << 17
 _DISTINCT_CELLS = 4_000_000
 _SAMPLED_TEXTS = 4000
+_GROUPS, _SLICE_ROWS, _SLICE_CELLS = 16, 1 << 19, 1 << 21
 
 
 class Reading(NamedTuple):
@@ -50,10 +55,37 @@ class Survey(Fold[list[Facts]]):
         return _Surveyor(self.readings, self.depth)
 
 
+def survey_by_column(
+    frame: pl.LazyFrame, rows: int, readings: Sequence[Reading], depth: Depth, label: str
+) -> list[Facts]:
+    """For a frame that reads a few columns cheaply. Each cell is still read once.
+
+    It is read in slices, since a stream runs dozens of batches ahead of a slow consumer.
+    """
+
+    def survey(group: Sequence[Reading]) -> dict[Reading, Facts]:
+        surveyor = _Surveyor(group, depth)
+        inputs = {value: str(at) for at, value in enumerate(dict.fromkeys(chain(*group)))}
+        read = frame.select(to_polars(value).alias(name) for value, name in inputs.items())
+        for start in range(0, rows, _SLICE_ROWS):
+            for batch in collect(read.slice(start, _SLICE_ROWS)).iter_slices(_MOST_ROWS):
+                surveyor.add([batch[inputs[value]] for value in chain(*group)])
+        return dict(zip(group, surveyor.result(), strict=True))
+
+    slow_first = sorted(readings, key=lambda reading: reading.value.type != TEXT)
+    width = min(math.ceil(len(readings) / _GROUPS), max(_SLICE_CELLS // min(rows, _SLICE_ROWS), 1))
+    groups = [slow_first[at : at + width] for at in range(0, len(readings), width)]
+    found: dict[Reading, Facts] = {}
+    for _, done in ahead(survey, groups, min(pl.thread_pool_size(), 4), held=len(groups)):
+        found |= done.result()
+        progress.report(label, len(found), len(readings))
+    return [found[reading] for reading in readings]
+
+
 class _Surveyor:
     def __init__(self, readings: Sequence[Reading], depth: Depth) -> None:
         self._columns = [_ColumnSurvey(reading, depth, len(readings)) for reading in readings]
-        self._stretch = max(_STRETCH_CELLS // len(readings), _FEWEST_ROWS)
+        self._stretch = min(max(_STRETCH_CELLS // len(readings), _FEWEST_ROWS), _MOST_ROWS)
         self._waiting: list[list[pl.Series]] = []
         self._rows = 0
         self._pool = ThreadPoolExecutor(pl.thread_pool_size())
@@ -74,6 +106,9 @@ class _Surveyor:
             return list(self._pool.map(_ColumnSurvey.finish, self._columns))
 
     def _hand_over(self) -> None:
+        if len(self._columns) == 1 and self._waiting:  # another thread would only add its cost
+            self._columns[0].add([values for [values] in self._waiting])
+            self._waiting = []
         list(self._running)  # one stretch at a time keeps each column's order, and bounds memory
         self._running = self._pool.map(
             _ColumnSurvey.add, self._columns, zip(*self._waiting, strict=True)
@@ -87,7 +122,7 @@ class _ColumnSurvey:
         self._facts, self._depth = Facts(type), depth
         self._may_be_nan = reading.stored.type == REAL
         self._ordered = shift.is_ordered(type)
-        self._spool = Spool(4 * MEMORY_BYTES // width) if depth.exact else None
+        self._spool = Spool(2 * MEMORY_BYTES // width) if depth.exact else None
         self._extent = _Texts(self._facts) if type == TEXT else _Values(self._facts)
         questions: list[Question] = ["distinct", "top"]
         self._census = Census(
@@ -100,10 +135,10 @@ class _ColumnSurvey:
     def note_missing(self, stored: pl.Series, cells: pl.Series) -> None:
         self._facts.missing += (missing := cells.null_count())
         if self._may_be_nan and missing > stored.null_count():
-            self._facts.nan += int(stored.alias("value").is_nan().sum())
+            self._facts.nan += int(stored.is_nan().sum())
 
     def add(self, pieces: Sequence[pl.Series]) -> None:
-        values = (pl.concat(pieces, rechunk=True) if pieces[1:] else pieces[0]).alias("value")
+        values = pl.concat(pieces, rechunk=True) if pieces[1:] else pieces[0]
         self._facts.count += (count := values.count())
         if _is_plain(self._facts.type):
             self._census.add(values if count == len(values) else values.drop_nulls())
@@ -207,7 +242,7 @@ class _Texts(_Values):
         empty = 0 if (least := lengths.min()) else _total(lengths == 0, counts)
         self._lengths.append((least, lengths.max(), _total(lengths, counts), empty))
         if counts is not None:
-            self._tally = pl.DataFrame([values, counts])
+            self._tally = pl.DataFrame({"value": values, "count": counts})
             return
         if self.rows * self._rate > 2 * _SAMPLED_TEXTS:
             rate = _SAMPLED_TEXTS / self.rows

@@ -39,8 +39,7 @@ def size(profile: Profile) -> str:
 
 
 def has_estimates(profile: Profile) -> bool:
-    by_hash = profile.score_method("duplicates") != "exact"
-    return by_hash or any(column.is_estimated("distinct") for column in profile.columns)
+    return any(column.is_estimated("distinct") for column in profile.columns)
 
 
 def about(column: ColumnProfile, of: str, mark: str = ABOUT) -> str:
