@@ -20,14 +20,12 @@ from tabvet.profiling.measuring import measured
 from tabvet.profiling.results import Bin, ColumnProfile, Duplicates, Frequency, Profile
 from tabvet.profiling.subjects import Names, Subject
 from tabvet.profiling.survey import Reading, Survey, survey_by_column
-from tabvet.profiling.typed import inferred, is_untyped, studies_for
+from tabvet.profiling.typed import guessed, is_untyped
 from tabvet.profiling.typing import Typed
-from tabvet.sources.frames import from_frame
 from tabvet.sources.lazy import reading
 from tabvet.sources.table import Table
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
-_GUESSING_CELLS = 30_000
 _CELLS_IN_ONE_READ = 4_000_000
 
 
@@ -57,7 +55,8 @@ def examine(
         for name, spelling in spellings.items()
         if is_untyped(table, name) and not spelling.type
     }
-    columns = _columns(table, spellings | _guessed(table, untyped))
+    guesses, typing = guessed(table, untyped)
+    columns = _columns(table, spellings | guesses)
 
     def repeats() -> Study[Duplicates | None]:
         if key:
@@ -73,7 +72,6 @@ def examine(
     described, repeating = [] if facts else describe(names), repeats()
     if facts and count_repeats and not key:
         repeating = repeated_rows_knowing(chosen, [facts[name] for name in names])
-    typing = studies_for(table, untyped)
     size, repeated, *found = run_studies(
         engine, [_size(local), repeating, *typing.values(), *described]
     )
@@ -110,15 +108,6 @@ def examine(
 
 def _columns(table: Table, spellings: Mapping[str, Spelling]) -> dict[str, Column]:
     return {name: Column(name, table.schema[name], each) for name, each in spellings.items()}
-
-
-def _guessed(table: Table, untyped: Mapping[str, Spelling]) -> dict[str, Spelling]:
-    """The spellings that the first rows suggest."""
-    if not untyped:
-        return {}
-    head = from_frame(table.head(max(_GUESSING_CELLS // len(table.schema), 100)))
-    head.implied_types = table.implied_types
-    return inferred(head, untyped)
 
 
 def _size(local: bool) -> Study[tuple[int, list[str]]]:

@@ -88,7 +88,7 @@ def _section(report: Report, at: int) -> tuple[Any, ...]:
     numbers = {failure.row for check in troubles for failure in check.failures if failure.row}
     whole: Mapping[int, Cells] = {}
     with suppress(SourceError):  # the data has changed or gone, and the report stands without it
-        whole = report.find_rows(at, numbers) if getattr(report, "find_rows", None) else {}
+        whole = report.find_rows(at, numbers) if report.find_rows else {}
     by_row = (c for c in troubles if any(f.row or f.key for f in c.failures))
     worst = sorted(by_row, key=lambda check: -check.failure_count)[:_MOST_BARS]
     bars = [{"check": check.id, "rows": check.failure_count} for check in worst]
