@@ -3,6 +3,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
+from servers.browser import serve
 
 from tabvet.render.html import shell
 from tabvet.render.html.charts import Point, trend_chart
@@ -13,10 +14,8 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "pack"
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with serve() as chromium:
+        yield chromium
 
 
 def drawn_charts(browser, file, width, scheme):

@@ -53,7 +53,7 @@ def shifts(a, b):
 
 
 def test_a_shift_is_found_on_every_source(stored):
-    moved = stored(sampled(2, 2000, mean=1, shares=(0.3, 0.3, 0.4)))
+    moved = stored(sampled(2, 2000, mean=1, shares=(0.33, 0.3, 0.37)))
     assert shifts(sampled(1, 2000), moved) == {"x": "large", "c": "moderate"}
 
 

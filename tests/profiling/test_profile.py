@@ -220,7 +220,7 @@ def test_open_gives_a_typed_scan(write):
         (("t.csv", "--years", "s"), "does not hold years"),
         (("t.csv", "--threshold", "0"), "above 0"),
         (("t.csv", "-c", "absent.yaml"), "absent.yaml"),
-        (("t.csv", "-o", "t.csv"), "is an input"),
+        (("t.csv", "-o", "t.csv", "--format", "json"), "is an input"),
     ],
 )
 def test_bad_usage_is_explained(write, cli, arguments, message):

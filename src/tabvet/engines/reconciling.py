@@ -6,13 +6,14 @@ and pairs are found a part at a time, so memory is bounded.
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from decimal import Decimal
 from math import ceil
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tabvet.analytics.keys import fingerprint
 from tabvet.analytics.spill import Spool, partitioned
@@ -20,9 +21,9 @@ from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import dtype_of, to_polars
 from tabvet.expr.tree import Expr, Field
-from tabvet.model.errors import ContractError
+from tabvet.model.errors import ContractError, MeasureError
 from tabvet.model.threads import ahead
-from tabvet.model.types import OTHER, REAL
+from tabvet.model.types import OTHER, REAL, TEXT, Spelling
 from tabvet.model.values import spell
 from tabvet.sources.table import ROW, Table
 
@@ -92,6 +93,17 @@ class _Compared(NamedTuple):
     sensitive: bool
 
 
+def typed_like(column: Column, other: Column) -> Column:
+    """Text with no declared type is read as the column that it is compared with."""
+    kind = other.value.type.kind
+    if column.field.type != TEXT or column.spelling.type or kind in ("text", "null", "other"):
+        return column
+    stored = Spelling(type=kind, scale=other.value.type.scale or None)  # type: ignore[arg-type]
+    like = other.spelling if other.field.type == TEXT else stored
+    missing, secret = (*column.spelling.missing, *like.missing), column.spelling.sensitive
+    return Column(column.name, TEXT, structs.replace(like, missing=missing, sensitive=secret))
+
+
 def compare_rows(
     tables: tuple[Table, Table],
     key: Sequence[Pair],
@@ -105,7 +117,7 @@ def compare_rows(
     misfits = [each for at, pair in enumerate(columns) if (each := _misfits(pair, f"text{at}"))]
     keys += [each for at, pair in enumerate(key) if (each := _misfits(pair, f"odd{at}"))]
     judge = _Judge(keys, [*cells, *misfits], tolerance, examples)
-    with Spool() as before, Spool() as after:
+    with _errors(), Spool() as before, Spool() as after:
         rows = sum(
             _set_aside(table, side, [*keys, *cells, *misfits], spool)
             for side, (table, spool) in enumerate(zip(tables, (before, after), strict=True))
@@ -119,6 +131,16 @@ def compare_rows(
             for ours, theirs in zip(befores, afters, strict=True):
                 judge.add(ours.collect(), theirs.collect())
     return judge.result(numbered=[table.kind not in ("sql", "database") for table in tables])
+
+
+@contextmanager
+def _errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise MeasureError(f"cannot set the rows aside: {error.strerror or error}") from error
+    except pl.exceptions.PolarsError:  # its message would quote values, perhaps sensitive ones
+        raise MeasureError("cannot compare the rows: a number may need over 38 digits") from None
 
 
 def _compared(pair: Pair, slot: str) -> _Compared:

@@ -5,7 +5,7 @@ database counts its own rows.
 """
 
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
@@ -63,12 +63,12 @@ def is_finite(value: Expr) -> Expr:
 
 def value_at(place: Any, kind: str | None) -> Any:
     """The value at a place on the number line."""
-    if kind == "date":
-        return date.fromordinal(_EPOCH.toordinal() + int(place // 1))
-    if kind == "datetime":
-        return _EPOCH + timedelta(microseconds=int(place))
+    if kind in ("date", "datetime"):
+        since = timedelta(**{"days" if kind == "date" else "microseconds": place // 1})
+        moment = _EPOCH + min(max(since, datetime.min - _EPOCH), datetime.max - _EPOCH)
+        return moment.date() if kind == "date" else moment
     if kind == "time":
-        return time(*divmod(min(int(place), 86_399) // 60, 60), min(int(place), 86_399) % 60)
+        return (_EPOCH + timedelta(seconds=min(int(place), 86_399))).time()
     return place
 
 

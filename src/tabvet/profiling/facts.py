@@ -126,7 +126,7 @@ def _edges(facts: Facts) -> list[float]:
             low = start - margin * width if low < start - far * width else low
             high = end + margin * width if high > end + far * width else high
     step = _round_step(high / BINS - low / BINS, facts.type)
-    if not step > max(abs(low), abs(high)) * 1e-14:
+    if not step > (size := max(abs(low), abs(high))) * 1e-14 or size > 1e307:
         return [least, most]
     # Days are counted from the first, since no round number of them means anything.
     unit = {"date": 1, "datetime": min(step, _DAY)}.get(facts.type.kind, step)
@@ -137,7 +137,6 @@ def _edges(facts: Facts) -> list[float]:
     ]
     if facts.type.kind in ("real", "decimal") and edges[-2] >= most:
         edges.pop()
-    edges = [edge for edge in edges if math.isfinite(edge)]
     return [least] * (least < edges[0]) + edges + [most] * (most > edges[-1])
 
 

@@ -168,7 +168,7 @@ def _presented(column: Column, facts: Facts, rows: int, depth: Depth) -> ColumnP
         return counts
 
     def shown(value: Any) -> Any:
-        if type.zone not in (None, "UTC") and isinstance(value, datetime):
+        if type.zone not in (None, "UTC") and isinstance(value, datetime) and 1 < value.year < 9999:
             return value.replace(tzinfo=UTC).astimezone(ZoneInfo(type.zone or "UTC"))
         return value
 

@@ -17,7 +17,7 @@ from tabvet.sources.frames import from_frame
 from tabvet.sources.table import Table
 
 # Sources of these kinds say what type each column is. In others, text may spell any type.
-_TYPED_KINDS = ("parquet", "frame", "arrow", "sql", "database")
+_TYPED_KINDS = ("parquet", "frame", "arrow", "delta", "iceberg", "sql", "database")
 _GUESSING_CELLS = 30_000
 
 

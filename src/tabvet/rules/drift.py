@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -6,18 +6,24 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tabvet.engines import shift
-from tabvet.engines.measures import Study
+from tabvet.engines.measures import Failing, Study, ask
+from tabvet.engines.reconciling import typed_like
 from tabvet.engines.shift import Bins
 from tabvet.engines.studies import engine_for, run_studies
 from tabvet.expr import Expr, build
+from tabvet.expr.columns import Column
 from tabvet.model.errors import MeasureError, SourceError
 from tabvet.model.names import match_names
 from tabvet.model.results import Failure
+from tabvet.model.types import REAL, Kind, Type
+from tabvet.model.values import counted
 from tabvet.rules import Rule, Scope, Verdict, rule
 
 
 class _Baseline(NamedTuple):
-    type: str | None
+    """What a column was, as a column of that type, and its bins if it has any."""
+
+    like: Column
     bins: Bins | None
 
 
@@ -52,13 +58,21 @@ class Drift(Rule):
 
     def assess(self, scope: Scope) -> Study[Verdict]:
         where = scope.condition(self.where)
-        names = self.subjects() or [n for n in scope.table.schema if _is_stable(scope, n)]
-        values = {name: build.if_(where, scope.value(name)) for name in names}
-        baselines = dict(self._comparable(values, self._baselines(scope, list(values))))
-        counted = yield from shift.counted_into([(b, values[n]) for n, b in baselines.items()])
+        found = self._baselines(scope, self.subjects() or list(scope.table.schema))
+        values, baselines, left_out = {}, {}, []
+        for name in self.subjects() or [n for n in found if _is_stable(scope.column(n), found[n])]:
+            column = scope.column(name)
+            value = typed_like(column, found[name].like).value if name in found else column.value
+            if isinstance(bins := _bins_for(value, found.get(name)), Bins):
+                values[name], baselines[name] = build.if_(where, value), bins
+            elif self.subjects():
+                raise MeasureError(f"cannot compare {name!r}: {self.against} {bins}.")
+            else:
+                left_out.append(name)
+        recounted = yield from shift.counted_into([(b, values[n]) for n, b in baselines.items()])
         shifts = {
             name: shift.shift_between(before, after)
-            for (name, before), after in zip(baselines.items(), counted, strict=True)
+            for (name, before), after in zip(baselines.items(), recounted, strict=True)
             if any(after.counts)
         }
         if not shifts:
@@ -68,60 +82,61 @@ class Drift(Rule):
             for name, each in shifts.items()
             if each.exceeds(self.max, self.significance / len(shifts))
         )
+        counted_columns = counted(len(shifts), "column")
+        unseen = f"; not compared: {', '.join(left_out[:10])}" if left_out else ""
         worst = max(each.psi for each in shifts.values())
         return Verdict(
             holds=not failures,
             observed=round(worst, 6),
-            tested=max(sum(after.counts) for after in counted),
+            tested=max(sum(after.counts) for after in recounted),
             failed=len(failures),
             failures=failures,
-            message=f"{len(failures)} of {len(shifts)} columns moved" if failures else None,
+            message=f"{len(failures)} of {counted_columns} moved{unseen}"
+            if failures or unseen
+            else None,
         )
 
-    def _comparable(
-        self, values: dict[str, Expr], baselines: dict[str, _Baseline]
-    ) -> Iterator[tuple[str, Bins]]:
-        """A column that was asked for by name must be comparable."""
-        for name, value in values.items():
-            if name not in baselines:
-                trouble = "has no such column"
-            elif not (bins := baselines[name].bins):
-                trouble = (
-                    "has no distribution for it: it is empty, sensitive, or nearly unique text"
-                )
-            elif shift.family(baselines[name].type) != shift.family(value.type.kind):
-                trouble = f"has it as {baselines[name].type}. Give both the same type"
-            else:
-                yield name, bins
-                continue
-            if self.subjects():
-                raise MeasureError(f"cannot compare {name!r}: {self.against} {trouble}.")
-
-    def _baselines(self, scope: Scope, names: list[str]) -> dict[str, _Baseline]:
+    def _baselines(self, scope: Scope, names: Sequence[str]) -> dict[str, _Baseline]:
         if self.against.lower().endswith(".json"):
             saved = _saved_profile(scope.workspace / self.against)
             return {name: saved[found] for name, found in match_names(names, saved).items()}
         try:
             other = scope.other(self.against)
-            values = {name: other.value(name) for name in match_names(names, other.table.schema)}
-            values = {n: v for n, v in values.items() if v.type.kind not in ("other", "null")}
-            found = run_studies(engine_for(other.table), [*map(shift.bins_of, values.values())])
+            shared = match_names(names, other.table.schema)
+            studies = [_baseline(typed_like(other.column(n), scope.column(n))) for n in shared]
+            return dict(zip(shared, run_studies(engine_for(other.table), studies), strict=True))
         except SourceError as error:
             raise MeasureError(f"cannot compare with {self.against}: {error}") from error
-        return {
-            n: _Baseline(v.type.kind, b) for (n, v), b in zip(values.items(), found, strict=True)
-        }
 
 
-def _is_stable(scope: Scope, name: str) -> bool:
-    column = scope.column(name)
+def _baseline(column: Column) -> Study[_Baseline]:
+    """Where neither table declares a type, text that is all numbers is compared as numbers."""
+    numeric = typed_like(column, Column("", REAL))
+    if numeric is not column and not (yield from ask(Failing(numeric.fits))).failed:
+        column = numeric
+    is_plain = column.value.type.kind not in ("other", "null")
+    return _Baseline(column, (yield from shift.bins_of(column.value)) if is_plain else None)
+
+
+def _bins_for(value: Expr, baseline: _Baseline | None) -> Bins | str:
+    """Or else what is amiss with the baseline."""
+    if baseline is None:
+        return "has no such column"
+    if baseline.bins is None:
+        return "has no distribution for it: it is empty, sensitive, or nearly unique text"
+    if shift.family(kind := baseline.like.value.type.kind) != shift.family(value.type.kind):
+        return f"has it as {kind}. Give both the same type"
+    return baseline.bins
+
+
+def _is_stable(column: Column, baseline: _Baseline) -> bool:
     is_key = any(getattr(column.spelling, option, False) for option in ("unique", "primary_key"))
-    return not is_key and shift.family(column.value.type.kind) in ("number", "text")
+    return not is_key and shift.family(baseline.like.value.type.kind) in ("number", "text")
 
 
 class _SavedColumn(Struct):
     name: str
-    type: str | None
+    type: Kind | None
     distribution: Bins | None
 
 
@@ -144,4 +159,10 @@ def _saved_profile(path: Path) -> dict[str, _Baseline]:
         raise MeasureError(f"{error.strerror}. {remedy}", where=str(path)) from error
     except msgspec.DecodeError as error:
         raise MeasureError(f"this is not a profile. {remedy}", where=str(path)) from error
-    return {each.name: _Baseline(each.type, each.distribution) for each in profile.columns}
+    types = {
+        c.name: REAL if shift.family(c.type) == "number" else Type(c.type or "null")
+        for c in profile.columns
+    }
+    return {
+        c.name: _Baseline(Column(c.name, types[c.name]), c.distribution) for c in profile.columns
+    }

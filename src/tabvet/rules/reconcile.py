@@ -2,9 +2,9 @@ from fractions import Fraction
 from typing import Literal
 
 from tabvet.engines.measures import Aggregate, Study, ask
-from tabvet.engines.reconciling import Pair, RowChange, Tolerance, compare_rows
+from tabvet.engines.reconciling import Pair, RowChange, Tolerance, compare_rows, typed_like
 from tabvet.engines.studies import engine_for, run_study
-from tabvet.expr import build
+from tabvet.expr import Expr, build
 from tabvet.model.errors import MeasureError, SourceError
 from tabvet.model.names import match_names
 from tabvet.model.results import Failure
@@ -68,18 +68,16 @@ class Reconcile(RowRule, kw_only=True):
             other = scope.other(self.against)
             if not self.of:
                 return self._of_rows(scope, other)
-            theirs = run_study(engine_for(other.table), ask(self._figure(other)))[()].value
+            pairs = [_pair(scope, other, name) for name in self.subjects()]
+            there, here = [column.value for column in pairs[0]] if pairs else [build.TRUE] * 2
+            theirs = run_study(engine_for(other.table), ask(self._figure(other, there)))[()].value
         except (SourceError, MissingColumnError) as error:
             raise MeasureError(f"cannot compare with {self.against}: {error}") from error
-        ours = (yield from ask(self._figure(scope)))[()].value
-        secret = any(
-            each.value(name).sensitive for name in self.subjects() for each in (scope, other)
-        )
-        return self._of_figures(steady(ours), steady(theirs), secret)
+        ours = (yield from ask(self._figure(scope, here)))[()].value
+        return self._of_figures(steady(ours), steady(theirs), here.sensitive or there.sensitive)
 
-    def _figure(self, scope: Scope) -> Aggregate:
+    def _figure(self, scope: Scope, value: Expr) -> Aggregate:
         assert self.of
-        value = scope.value(self.subjects()[0]) if self.subjects() else build.TRUE
         counts = self.of in ("count", "distinct")
         return Aggregate(
             self.of, value if counts else build.number(value), scope.condition(self.where)
@@ -106,7 +104,7 @@ class Reconcile(RowRule, kw_only=True):
 
     def _of_rows(self, scope: Scope, other: Scope) -> Verdict:
         def pairs(names: list[str]) -> list[Pair]:
-            return [(other.column(name), scope.column(name)) for name in names]
+            return [_pair(scope, other, name) for name in names]
 
         key = list(names_of(self.key))
         shared = match_names(scope.table.schema, other.table.schema)
@@ -157,3 +155,8 @@ class Reconcile(RowRule, kw_only=True):
             values=ours if len(ours) > 1 else None,
             reason=reasons[change.change],
         )
+
+
+def _pair(scope: Scope, other: Scope, name: str) -> Pair:
+    ours, theirs = scope.column(name), other.column(name)
+    return typed_like(theirs, ours), typed_like(ours, theirs)
