@@ -6,6 +6,7 @@ from sources.reading import column, flaws, rows
 
 from tabvet.contract.document import MAX_YAML_BYTES, read_yaml
 from tabvet.model.errors import ContractError, SourceError
+from tabvet.sources.json import table as json_table
 from tabvet.sources.opening import open_table
 from tabvet.sources.table import MAX_COLUMNS, MAX_RECORD_BYTES
 from tabvet.sources.workbooks import package
@@ -82,3 +83,11 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" f
 def test_yaml_limits(text, message):
     with pytest.raises(ContractError, match=message):
         read_yaml(text, "tabvet.yaml")
+
+
+def test_keys_that_are_really_ids_are_refused_where_they_become_too_many(write, monkeypatch):
+    monkeypatch.setattr(json_table, "MAX_COLUMNS", 50)
+    monkeypatch.setattr(json_table, "BATCH_CELLS", 400)
+    path = write("t.jsonl", "".join(f'{{"by_id":{{"k{at}":1}}}}\n' for at in range(100)))
+    with pytest.raises(SourceError, match=r"t\.jsonl:50: more columns"):
+        open_table(path)

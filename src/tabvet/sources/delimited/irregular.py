@@ -1,5 +1,6 @@
 """The careful way: take a block's odd lines apart one by one, and leave the rest to Polars."""
 
+import re
 from bisect import bisect_left
 from itertools import accumulate
 
@@ -22,6 +23,7 @@ from tabvet.sources.table import MAX_RECORD_BYTES, TOO_LONG, Flaw
 
 # Past this, the pattern for a whole line outgrows the regex engine.
 _WIDEST_FOR_PATTERN = 200
+_EMPTY_LINES = re.compile(rb"[\r\n]+")
 
 
 def read_irregular(block: Block, layout: Layout) -> Parsed:
@@ -46,7 +48,9 @@ def read_irregular(block: Block, layout: Layout) -> Parsed:
         if layout.width > 1 and not lines[odd].replace(layout.delimiter, b"x").strip():
             if layout.strict:
                 flaws.append(Flaw(reason="a blank line", line=odd))
-            line += 1
+            elif empty := _EMPTY_LINES.match(body, offsets[odd + 1]):
+                odd = bisect_left(offsets, empty.end(), odd) - 1
+            line = odd + 1
             continue
         if (record := read_record(body, offsets[odd], layout, final=block.final)) is None:
             unfinished = body[offsets[odd] :]

@@ -31,6 +31,7 @@ from tabvet.sources.table import (
 # A pattern takes as long to compile as this many records take to parse.
 FEWEST_FOR_PATTERN = 500
 _MOST_SHAPES = 8
+_FEW_RECORDS = 1000
 _ARRAY = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[\s*(.?)")
 _OBJECT_OVER_LINES = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{ *[\r\n]")
 
@@ -53,11 +54,10 @@ class JsonTable(StagedTable):
             with open_text(file, encoding) as stream:
                 self._is_array = _is_array(stream.read(1 << 16), file, encoding)
             with open_text(file, encoding) as stream:
-                for _, parsing in ahead(lambda piece: _parse(piece.records), self._pieces(stream)):
-                    for parsed in parsing.result():
-                        stage.add(*parsed)
-                        if len(stage.kinds) > MAX_COLUMNS:
-                            raise UnreadableError(parsed.location[LINE][-1] - 1, TOO_WIDE)
+                for piece, parsing in ahead(
+                    lambda each: _parse(each.records), self._pieces(stream)
+                ):
+                    _add(stage, piece.records, parsing.result())
                     progress.report(file.label, stored_offset(stream), file.size)
         super().__init__(
             stage, column_keys(stage), file.label, "json" if self._is_array else "jsonl"
@@ -90,8 +90,21 @@ def _is_array(top: bytes, file: Resource, encoding: str) -> bool:
     return bool(opening and (opening[1] in b"{]" or ".json" in file.suffixes))
 
 
-def _parse(records: pl.DataFrame) -> list[_Parsed]:
-    """One batch or, where keys vary so much that it would be too large, several."""
+def _add(stage: Stage, records: pl.DataFrame, parsed: _Parsed | None) -> None:
+    if parsed is None:
+        size = min(records.height // 2, _FEW_RECORDS)
+        for fewer in records.iter_slices(size):
+            _add(stage, fewer, _parse(fewer))
+        return
+    stage.add(*parsed)
+    if len(stage.kinds) > MAX_COLUMNS:
+        surplus = parsed.columns[list(stage.kinds)[MAX_COLUMNS]].text
+        line = parsed.location[LINE][surplus.is_not_null().arg_max() or 0]
+        raise UnreadableError(line - 1, TOO_WIDE)
+
+
+def _parse(records: pl.DataFrame) -> _Parsed | None:
+    """None if the records' keys vary so much that they make too many cells for one batch."""
     parts, rest = [], records
     for _ in range(_MOST_SHAPES):
         if rest.height < FEWEST_FOR_PATTERN:
@@ -105,9 +118,8 @@ def _parse(records: pl.DataFrame) -> list[_Parsed]:
     last = _parse_each(rest)
     paths = {path for part in (*parts, last) if part for path in part.columns}
     if last and (len(paths) * records.height <= BATCH_CELLS or records.height == 1):
-        return [_merged([*parts, last])]
-    half = records.height // 2
-    return _parse(records.head(half)) + _parse(records.slice(half))
+        return _merged([*parts, last])
+    return None
 
 
 def _parse_each(records: pl.DataFrame) -> _Parsed | None:
