@@ -25,6 +25,8 @@ DATA = "id,word,n,at\n1,ab,5,2026-03-08 00:00\n1,b,-1,\n2,,7,\n3,ab,0,\n"
         ("n", "{dbt_expectations.expect_column_values_to_be_between: {max_value: 5}}", {"range:n": [3]}),
         ("n", "{not_null: {where: \"{{ var('x') }}\"}}", {"not_null:n": "error"}),
         ("n", "{not_null: {colour: red}}", {"not_null:n": "error"}),
+        ("n", "{dbt_utils.expression_is_true: {expression: '>= 0', where: id < 2}}", {"expression:n": [2]}),
+        ("n", "{dbt_utils.expression_is_true: {expression: '> id * 2'}}", {"expression:n": [2, 4]}),
         ("n", "my_macro", {"my_macro:n": "error"}),
     ],
 )  # fmt: skip

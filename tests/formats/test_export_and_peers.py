@@ -2,6 +2,7 @@
 
 import json
 
+import jsonschema
 import pytest
 from servers.environments import run, tool
 
@@ -44,6 +45,7 @@ FAULTS = {
     "too short": {"code": "b"},
     "orphan": {"person": 9},
 }
+DATACONTRACT = ("datacontract", "datacontract-cli[duckdb]==1.2.8", "duckdb==1.5.6")
 HARMLESS = ("none", "optional missing")
 
 
@@ -107,11 +109,24 @@ def test_frictionless_agrees(cli, plant, fault):
 @pytest.mark.service("peers")
 @pytest.mark.parametrize("fault", FAULTS)
 def test_datacontract_agrees(cli, plant, fault):
-    """It first validates the export against the official JSON Schema."""
     plant(fault)
     cli("export", "-o", "shop.odcs.yaml")
-    program = tool("datacontract", "datacontract-cli[duckdb]==1.2.8", "duckdb==1.5.6")
-    theirs = run(program, "test", "shop.odcs.yaml", check=False)
-    unnoticed = (*HARMLESS, "orphan")  # it does not test relationships
-    assert (theirs.returncode == 0) == (fault in unnoticed), theirs.stdout
+    theirs = run(tool(*DATACONTRACT), "test", "shop.odcs.yaml", check=False)
+    assert (theirs.returncode == 0) == (fault in HARMLESS), theirs.stdout
     assert (cli("check", "-c", "shop.odcs.yaml").exit_code == 0) == (fault in HARMLESS)
+
+
+@pytest.mark.service("peers")
+def test_an_odcs_export_fits_the_official_schema(write):
+    """datacontract-cli ships a copy of it."""
+    rules = """
+    rules:
+      - {rule: rows, min: 1, max: 9, severity: warning}
+      - {rule: not_null, column: id, tolerance: 1%}
+      - {rule: freshness, column: at, max_age: 25h}
+      - {rule: assert, condition: id > 0}
+"""
+    more = "      at: {type: datetime, timezone: Europe/Berlin, missing: [NA], sensitive: true}"
+    exported = tabvet.export_contract(write("tabvet.yaml", CONTRACT + more + rules)).document
+    schema = next(tool(*DATACONTRACT).parents[1].rglob("odcs-3.1.0.schema.json"))
+    jsonschema.validate(exported, json.loads(schema.read_text(encoding="utf-8")))

@@ -86,4 +86,5 @@ def test_the_core_passes_on_the_lowest_declared_versions(tmp_path):
     testing = ("pytest", "hypothesis", "jsonschema", "junitparser", "pandas", "pyarrow", "duckdb")
     uv("pip", "install", "--python", tmp_path / "env", "--constraint", pinned, *testing, CHECKOUT)
     core = [CHECKOUT / "tests" / name for name in ("core", "formats", "ci", "habits")]
-    run(programs / "pytest", "-q", "-p", "no:cacheprovider", *filter(Path.exists, core))
+    # Generated pages are held to the versions that generated them.
+    run(programs / "pytest", "-q", "-p", "no:cacheprovider", "-k", "not generated_pages", *core)

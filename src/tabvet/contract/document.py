@@ -42,7 +42,8 @@ def read_yaml(
     if len(text) > MAX_YAML_BYTES:
         raise ContractError(f"larger than the limit of {MAX_YAML_BYTES >> 20} MiB", where=label)
     try:
-        root = YAML(typ="base").compose(text)
+        # The C parser, which is used if it is installed, refuses some JSON.
+        root = YAML(typ="base", pure=True).compose(text)
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = ". Put patterns in 'single quotes'" if "escape" in str(error.problem) else ""

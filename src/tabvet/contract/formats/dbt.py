@@ -47,7 +47,9 @@ class _Reader:
                 _add_freshness(draft, [source, source["config"], node, node["config"]])
 
     def _table(self, path: tuple[str, ...], node: Node, **terms: Any) -> Draft:
-        self.names[path] = "_".join(path) if path[-1] in self.translation.tables else path[-1]
+        # A source's table and a model often share a name.
+        qualified = "_".join(path if path[1:] else ("model", *path))
+        self.names[path] = qualified if path[-1] in self.translation.tables else path[-1]
         return self.translation.table(self.names[path], node, **terms, extra_columns="ignore")
 
     def referred(self, node: Node) -> str:
@@ -75,6 +77,7 @@ class _Reader:
             for constraint in each["constraints"]:
                 with draft.carrying(constraint, constraint["type"].needed, column):
                     self._constraint(draft, constraint, column)
+        idioms.type_by_conditions(draft)
         if node["versions"]:
             self.translation.leave_out(node["versions"], f"the versions of {draft.name}")
 
@@ -153,7 +156,7 @@ def _add_freshness(draft: Draft, layers: list[Node]) -> None:
     for layer in layers:
         if "freshness" in layer and not layer["freshness"]:
             settings = {key: node for key, node in settings.items() if key == "loaded_at_field"}
-        settings |= {key: layer["freshness"][key] for key in layer["freshness"].value or ()}
+        settings |= {key: layer["freshness"][key] for key in layer["freshness"].keys}
         settings |= (
             {"loaded_at_field": layer["loaded_at_field"]} if layer["loaded_at_field"] else {}
         )

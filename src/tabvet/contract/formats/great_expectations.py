@@ -37,6 +37,7 @@ def read(root: Node, translation: Translation) -> None:
                 "why": node["description"].text,
             }
             Expectation(draft, node, arguments, column, given(common)).add(kind)
+    idioms.type_by_conditions(draft)
 
 
 def _condition(node: Node) -> str | None:
@@ -257,7 +258,7 @@ class Expectation:
         self._each("kind", of="json")
 
     def expect_column_values_to_be_increasing(self) -> None:
-        self._require_type(self.column)
+        idioms.note_untyped(self.draft, self.node, self.column)
         self._each("increasing", strict=self.arguments["strictly"].flag or None)
 
     def expect_column_pair_values_to_be_equal(self) -> None:
@@ -276,15 +277,7 @@ class Expectation:
             "both_values_are_missing": f"{first} is not null or {second} is not null",
             "either_value_is_missing": f"{first} is not null and {second} is not null",
         }.get(skipped, "true")
-        if sign.startswith(">"):
-            self._require_type(*names)
         self._assert(f"case when {tested} then coalesce({first} {sign} {second}, false) end")
-
-    def _require_type(self, *names: str) -> None:
-        for name in names:
-            if "type" not in self.draft.columns[name]:
-                text = f"in a text file, {name} needs a type to be ordered as a number or a date"
-                self.draft.translation.change(self.node, text)
 
     def expect_column_values_to_be_of_type(self) -> None:
         given_as = self.arguments["type_"] or self.arguments["type_list"]

@@ -1,6 +1,7 @@
 """What several formats say in the same way, and how tabvet says it."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -161,3 +162,39 @@ def type_by_example(draft: Draft, node: Node, column: str, example: object) -> T
                 draft.columns[column] = options = {"type": kind, **options}
                 draft.translation.change(node, f"{column} is given the type {kind}, to compare it")
     return options
+
+
+def type_by_conditions(draft: Draft) -> None:
+    """Type the columns that conditions use as numbers, which in a text file would be text."""
+    import sqlglot
+
+    for node, terms in draft.rules:
+        for condition in filter(None, (terms.get("where"), terms.get("condition"))):
+            with suppress(sqlglot.errors.SqlglotError, RecursionError):  # refused later, by name
+                for column in sqlglot.parse_one(condition).find_all(sqlglot.exp.Column):
+                    _type_by_use(draft, node, column)
+
+
+def _type_by_use(draft: Draft, node: Node, column: Any) -> None:
+    if (use := column.parent) is None:
+        return
+    others = [each for each in use.iter_expressions() if each is not column]
+    ordered = use.key in ("lt", "lte", "gt", "gte", "between")
+    compared = ordered or use.key in ("eq", "neq", "in", "nullsafeeq", "nullsafeneq")
+    if _is_arithmetic(use) or (compared and any(o.is_number or _is_arithmetic(o) for o in others)):
+        type_by_example(draft, node, column.name, 0)
+    elif ordered and not any(each.is_string for each in others):
+        note_untyped(draft, node, column.name)
+
+
+def _is_arithmetic(use: Any) -> bool:
+    """Dates are subtracted, and have constants added, so those tell nothing."""
+    if use.key == "add":
+        return all(each.key == "column" or _is_arithmetic(each) for each in use.iter_expressions())
+    return use.key in ("mul", "div", "mod", "abs", "round")
+
+
+def note_untyped(draft: Draft, node: Node, column: str) -> None:
+    if "type" not in draft.columns.get(column, {}):
+        text = f"in a text file, {column} needs a type to be ordered as a number or a date"
+        draft.translation.change(node, text)

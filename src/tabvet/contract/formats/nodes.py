@@ -45,6 +45,10 @@ class Node:
         return self.value or {}
 
     @property
+    def keys(self) -> list[str]:
+        return list(self._mapping)
+
+    @property
     def key(self) -> str:
         return next((step for step in reversed(self.address) if isinstance(step, str)), "")
 

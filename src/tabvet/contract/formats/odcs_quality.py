@@ -66,7 +66,7 @@ def add_quality(draft: Draft, node: Node, column: str | None, names: Mapping[str
     implied = "sql" if node["query"] else "custom" if node["engine"] else "library"
     kind, name = node["type"].text or implied, (node["id"] or node["name"]).text
     metric = (node["metric"] or node["rule"]).text
-    said = [key for key in node.value or () if key.startswith("must")]
+    said = [key for key in node.keys if key.startswith("must")]
     if kind == "text" or not (node["type"] or metric or said or implied != "library"):
         draft.translation.leave_out(node, f"a rule in prose: {node['description'].text or name}")
         return
