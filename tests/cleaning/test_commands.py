@@ -82,6 +82,12 @@ def test_asking_goes_round_after_round(people, cli):
     assert (log[0]["version_before"], log[0]["version_after"]) == ("0", "1")
 
 
+def test_allowing_what_has_no_fix_skips_it(cli, write):
+    done = cli("fix", write("t.csv", "n,name\n1,Ann\n2,\n"), input="a\n")
+    assert "No fix is proposed" in done.stderr
+    assert [entry.verdict for entry in Session("t.csv").log()] == ["skip"]
+
+
 def test_with_no_answers_nothing_changes(people, cli):
     assert "Nothing changed" in cli("fix", people, input="").stdout
     assert not Path(".tabvet").exists()

@@ -144,4 +144,7 @@ class Interview:
             if (answer := known.get(typed, typed)) in offered:
                 self.over = answer == "quit"
                 return answer
+            if typed in ("a", "y", "allow", "yes"):
+                click.echo("  No fix is proposed, so it is skipped.", err=True)
+                return "skip"
             click.echo("  That is not one of the choices.", err=True)
