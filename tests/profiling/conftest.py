@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 
 
@@ -14,7 +15,10 @@ def stored(request):
         import duckdb
 
         with duckdb.connect(f"{name}.duckdb") as connection:
-            connection.from_arrow(frame.to_arrow()).create("t")
+            times = pl.col(pl.Time).cast(pl.String)  # DuckDB would take them for nanoseconds
+            connection.from_arrow(frame.with_columns(times).to_arrow()).create("t")
+            for column in frame.select(pl.col(pl.Time)).columns:
+                connection.execute(f"ALTER TABLE t ALTER {column} TYPE TIME")
         return f"{name}.duckdb#t"
 
     return store

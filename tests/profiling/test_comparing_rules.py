@@ -39,7 +39,10 @@ def test_reconcile_finds_changed_added_and_removed_rows(stored, ledger):
     }
     lenient = RECONCILE | {"key": "id", "within": 0.5}
     assert judged(data, lenient | {"tolerance": "50%"}, ledger).outcome == "pass"
-    assert judged(data, lenient | {"where": "id < 3"}, ledger).outcome == "pass"
+    assert (
+        judged(data, lenient | {"where": "id < 3"}, ledger, {"id": {"type": "int"}}).outcome
+        == "pass"
+    )
 
 
 def test_reconcile_without_a_key_pairs_whole_rows(ledger):

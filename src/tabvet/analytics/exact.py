@@ -6,6 +6,7 @@ values with their `count`.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date, time
 from fractions import Fraction
 from functools import cache, partial
 from math import ceil
@@ -124,7 +125,8 @@ class Ranking:
 
     def at(self, ranks: Iterable[int]) -> dict[int, Any]:
         """The value at each rank, counted from 0."""
-        wanted, found, passed = sorted(set(ranks)), {}, 0
+        wanted, passed = sorted(set(ranks)), 0
+        found: dict[int, Any] = {}
         for counts in self.tallies():
             ends = counts["count"].cum_sum()
             size = ends[-1] if len(ends) else 0
@@ -135,12 +137,15 @@ class Ranking:
         return found
 
     def quantiles(self, fractions: Sequence[float]) -> list[Any]:
-        """Interpolated linearly, as NumPy does. None where there are no values."""
-        if not self.rows:
+        """Interpolated linearly, as NumPy does: of dates and times, their places on the line."""
+        if not self.rows or not fractions:
             return [None] * len(fractions)
         last = self.rows - 1
         floors = [int(_exactly(fraction) * last) for fraction in fractions]
         found = self.at([*floors, *(min(floor + 1, last) for floor in floors)])
+        if isinstance(found[floors[0]], date | time):
+            places = as_floats(pl.Series(list(found.values())))
+            found = dict(zip(found, map(int, places), strict=True))
         return [
             interpolated(found[floor], found[min(floor + 1, last)], fraction, self.rows)
             for floor, fraction in zip(floors, fractions, strict=True)
@@ -151,10 +156,13 @@ class Ranking:
         totals = [0] * len(thresholds)
         places = pl.Series([threshold.at for threshold in thresholds], dtype=pl.Float64)
         for counts in self.tallies():
-            line, ends = as_floats(counts["value"]), counts["count"].cum_sum()
-            sides = zip(*(line.search_sorted(places, s) for s in ("left", "right")), strict=True)
-            for at, (threshold, side) in enumerate(zip(thresholds, sides, strict=True)):
-                totals[at] += ends[row - 1] if (row := side[threshold.inclusive]) else 0
+            line, ends = (
+                as_floats(counts["value"]),
+                pl.Series([0]).append(counts["count"].cum_sum()),
+            )
+            sides = (ends[line.search_sorted(places, side)].to_list() for side in ("left", "right"))
+            for at, found in enumerate(zip(*sides, strict=True)):
+                totals[at] += found[thresholds[at].inclusive]
         return totals
 
 
@@ -164,9 +172,9 @@ def _exactly(fraction: float | None) -> Fraction:
 
 
 def interpolated(below: Any, above: Any, fraction: float | None, count: int) -> Any:
-    """The quantile of `count` values, from the two that surround it. Dates take the earlier."""
+    """The quantile of `count` values, from the two that surround it."""
     weight = _exactly(fraction) * (count - 1) % 1
-    if not weight or below == above or not hasattr(below, "as_integer_ratio"):
+    if not weight or below == above:
         return below
     if isinstance(below, float):
         return below * float(1 - weight) + above * float(weight)

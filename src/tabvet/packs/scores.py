@@ -61,7 +61,7 @@ class Score:
         if not whole.collect_schema():
             return [], []
         profile = scored(self._profile(Subject(from_frame(whole), dataset)), self._standards)
-        method = profile.score_method(self.name)
+        method: str | None = profile.score_method(self.name)
         metrics = self._metrics(profile, method, self._of_table(profile), scope_of(dataset))
         for column in profile.columns:
             method = column.outliers_method if self.name == "outliers" else None

@@ -106,7 +106,9 @@ def marks(facts: Facts, depth: Depth) -> tuple[list[Threshold], Callable[[Sequen
 def _fences(facts: Facts, depth: Depth) -> Fences | None:
     threshold = depth.threshold or fences.DEFAULT_THRESHOLDS[depth.outliers]
     if depth.outliers == "iqr":
-        found = fences.iqr_fences(*(float(facts.quantiles[q]) for q in (0.25, 0.75)), threshold)
+        found = fences.iqr_fences(
+            float(facts.quantiles[0.25]), float(facts.quantiles[0.75]), threshold
+        )
     elif facts.mean is None or facts.std is None:
         return None
     else:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from tabvet.analytics import exact
-from tabvet.analytics.census import DISTINCT_IN_MEMORY, EXACT, Census, Question
+from tabvet.analytics.census import DISTINCT_IN_MEMORY, Census, Question
 from tabvet.analytics.spill import MEMORY_BYTES, Spool
 from tabvet.analytics.streaming import batches, collect
 from tabvet.engines import shift
@@ -159,8 +159,6 @@ class _ColumnSurvey:
     def _place(self, ranking: exact.Ranking) -> None:
         facts = self._facts
         found = ranking.quantiles(shift.CUT_FRACTIONS)
-        if not facts.type.is_number and facts.method("ranks") == EXACT:
-            found = exact.as_floats(pl.Series(found)).to_list()
         facts.quantiles = dict(zip(shift.CUT_FRACTIONS, found, strict=True))
         thresholds, take = marks(facts, self._depth)
         take(ranking.below(thresholds))
@@ -185,8 +183,9 @@ class _Values:
         facts = self.facts
         if values.is_empty():
             return
-        least, most = values.min(), values.max()
-        if facts.type == REAL and values.dtype.is_float() and math.inf in (most, -least):  # type: ignore[operator]
+        least: Any = values.min()
+        most: Any = values.max()
+        if values.dtype.is_float() and math.inf in (most, -least):
             finite = values.is_finite()
             facts.infinite += _total(~finite, counts)
             self.observe(values.filter(finite), None if counts is None else counts.filter(finite))
@@ -216,7 +215,7 @@ class _Values:
         if not self.rows or not shift.is_ordered(facts.type):
             return
         if not facts.type.is_number:
-            facts.span = tuple(exact.as_floats(pl.Series([facts.least, facts.most])))  # type: ignore[assignment]
+            facts.span = tuple(exact.as_floats(pl.Series([facts.least, facts.most])))
             return
         facts.span = low, high = float(facts.least), float(facts.most)
         if math.isfinite(self._mean):

@@ -9,17 +9,18 @@ from tabvet.model.values import spell
 ABOUT, AT_LEAST = "≈", "≥"
 
 
-def brief(value: object, *, grouped: bool = True) -> str:
+def brief(value: object) -> str:
     """Whole numbers in full, and others to six digits. Years and the like are not grouped."""
     if value is None:
         return ""
-    if isinstance(value, Fraction | float) and value % 1 == 0 and abs(value) < 1e15:
-        value = int(value)
     if isinstance(value, Fraction | float):
-        digits = ",.0f" if 1e5 <= abs(value) < 1e15 else ",.6g" if abs(value) >= 1e4 else ".6g"
-        return format(float(value), digits if grouped else digits[digits.index(".") :])
-    if isinstance(value, int | Decimal) and not isinstance(value, bool):
-        return f"{Decimal(value):,f}" if grouped and abs(value) >= 10_000 else spell(value)
+        real = float(value)
+        if real.is_integer() and abs(real) < 1e15:
+            return brief(int(real))
+        comma = "," * (abs(real) >= 1e4)
+        return format(real, comma + (".0f" if 1e5 <= abs(real) < 1e15 else ".6g"))
+    if isinstance(value, int | Decimal) and abs(Decimal(value)) >= 10_000:
+        return f"{Decimal(value):,f}"
     return spell(value)
 
 
@@ -27,7 +28,7 @@ def rounded(value: object) -> str:
     """A statistic, whose last digits say nothing."""
     if isinstance(value, datetime | time):
         return spell(value.replace(microsecond=0))
-    if isinstance(value, Fraction | float) and abs(value) < 1000:
+    if isinstance(value, Fraction | float) and abs(float(value)) < 1000:
         return brief(float(f"{float(value):.4g}"))
     return brief(value)
 

@@ -50,8 +50,8 @@ def of_parts(result: PackResult) -> tuple[list[str], list[list[str]]]:
 
 
 def summary(result: PackResult) -> str:
-    counts = {"metric": metrics(result), "recommendation": advice(result), "figure": result.figures}
-    return ", ".join(counted(len(items), noun) for noun, items in counts.items())
+    counts = (len(metrics(result)), len(advice(result)), len(result.figures))
+    return ", ".join(map(counted, counts, ("metric", "recommendation", "figure")))
 
 
 def metrics(result: PackResult) -> list[Shown]:

@@ -21,7 +21,7 @@ _LONGEST_VALUE = 200
 
 def shown(value: object) -> str:
     """A user's value as it is, with hidden characters spelt out and a long text cut."""
-    text = numbers.brief(value, grouped=False) if isinstance(value, float) else spell(value)
+    text = f"{value:.15g}" if isinstance(value, float) else spell(value)
     return printable(text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…")
 
 
