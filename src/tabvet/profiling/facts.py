@@ -149,7 +149,7 @@ def _round_step(width: float, type: Type) -> float:
         steps = (seconds * 1_000_000 for seconds in _CLOCK_STEPS)
         return next((step for step in steps if step >= width), math.ceil(width / _DAY) * _DAY)
     if type == DATE:
-        return max(math.ceil(width), 1)
+        return math.floor(width) + 1
     if width < 1e-300:
         return type == INT
     power = 10.0 ** math.floor(math.log10(width))

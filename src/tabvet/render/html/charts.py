@@ -111,7 +111,7 @@ def _bars_across(figure: _Figure, **style: Any) -> Option:
     if len(bars) == 1:
         bars[0]["label"] = {"show": True, "position": "right", "color": "--muted"}
         if figure.measures[0].get("direction") == "lower_is_better":
-            bars[0]["itemStyle"] = {"color": "--fail", "opacity": 0.8}
+            bars[0]["itemStyle"] = {"color": "--series-bad"}
     option = _grid(
         {"type": "value", "splitNumber": 3} if style else figure.axis(splitNumber=3),
         _categories(labels, inverse=True, axisLabel=names),
@@ -127,9 +127,10 @@ def _composition(figure: _Figure) -> Option:
     [values] = figure.series.values()
     ring = {
         "type": "pie",
-        "radius": ["46%", "72%"],
+        "radius": ["38%", "62%"],
         "data": [{"name": label, "value": values[label]} for label in figure.ranked()],
-        "label": {"formatter": "{b}\n{d}%", "color": "--ink"},
+        "label": {"formatter": "{b}\n{d}%", "color": "--ink", "lineHeight": 15},
+        "labelLine": {"length": 8, "length2": 6},
         "percentPrecision": 1,
         "itemStyle": {"borderColor": "--card", "borderWidth": 2},
     }
@@ -206,7 +207,10 @@ def _flow(figure: _Figure) -> Option:
     nodes = dict.fromkeys(node for link in links for node in link)
     sankey = {
         "type": "sankey",
-        "data": [{"name": node} for node in nodes],
+        "data": [
+            {"name": node, "itemStyle": {"color": f"--series-{at % 8 + 1}"}}
+            for at, node in enumerate(nodes)
+        ],
         "links": [{"source": a, "target": b, "value": value} for (a, b), value in links.items()],
         "label": {"color": "--ink", "width": 84, "overflow": "truncate"},
         "lineStyle": {"color": "source", "opacity": 0.25},

@@ -48,6 +48,8 @@ def _comparison(column: ColumnDiff) -> Markup:
         for label, count in zip(labels, bins.counts, strict=True):
             shares[label] += count / sum(bins.counts)
         rows += [{"values": name, "table": table, "share": share} for name, share in shares.items()]
+    occupied = {row["values"] for row in rows if row["share"]}
+    rows = [row for row in rows if row["values"] in occupied]
     ordered = bool(column.bins[0].cuts)
     return chart_of(column.name, "comparison", rows, ordered=ordered, unit="ratio")
 

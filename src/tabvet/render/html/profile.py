@@ -12,12 +12,11 @@ from tabvet.render.html.shell import fragment, shown
 from tabvet.render.numbers import ABOUT, percent, rounded
 
 _FEW_VALUES = 5
-_TONES = {None: "pass", "warning": "warn", "high": "fail"}
 _QUANTILES = {"0.05": "5%", "0.25": "25%", "0.5": "median", "0.75": "75%", "0.95": "95%"}
 
 
 def body(profile: Profile) -> Markup:
-    levels = {each.type: each.level for each in reversed(profile.recommendations)}
+    advised = {each.type for each in profile.recommendations}
     scores = zip(profile.scores, words.score_lines(profile), strict=True)
     advice = counted(len(profile.recommendations), "recommendation")
     return fragment(
@@ -25,7 +24,7 @@ def body(profile: Profile) -> Markup:
         profile=profile,
         words=words,
         lead=f"{words.size(profile)}, {advice}",
-        tiles=[(*line, _TONES.get(levels.get(score), "")) for score, line in scores],
+        tiles=[(*line, _tone(profile.scores[score], score in advised)) for score, line in scores],
         columns=[(c, _facts(c, profile.rows), _histogram(c)) for c in profile.columns],
     )
 
@@ -39,6 +38,10 @@ def compact(profile: Profile) -> dict[str, Any]:
         "rows": [("", words.cells(column, profile.rows)) for column in profile.columns],
         "footnote": words.ESTIMATES if words.has_estimates(profile) else "",
     }
+
+
+def _tone(score: float, advised: bool) -> str:
+    return "pass" if not advised else "fail" if score < 0.5 else "warn" if score < 0.95 else ""
 
 
 def _facts(column: ColumnProfile, rows: int) -> dict[str, str]:
