@@ -47,7 +47,8 @@ resources:
 """,
     "dbt": """
 sources:
-  - {name: s, loaded_at_field: d, freshness: {warn_after: {count: 1, period: day}}, tables: [{name: u}]}
+  - {name: s, loaded_at_field: d, freshness: {warn_after: {count: 1, period: day}},
+     tables: [{name: u}]}
 models:
   - name: t
     constraints: [{type: foreign_key, columns: [a], to: ref('u'), to_columns: [a]}]

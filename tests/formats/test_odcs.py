@@ -3,7 +3,9 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import polars as pl
 import pytest
+from support import checks
 
 import tabvet
 
@@ -196,3 +198,9 @@ def test_import_never_replaces_a_table_unasked(cli, write, odcs):
     assert Path("tabvet.yaml").read_text() == before
     assert cli("import", "c.yaml", "--put", "--table", "u").exit_code == 0
     assert "# mine" in Path("tabvet.yaml").read_text()
+
+
+@pytest.mark.parametrize(("value", "outcome"), [(0.3, "pass"), (float("inf"), "fail")])
+def test_a_metric_compares_a_float_as_it_prints(value, outcome):
+    rule = {"rule": "metric", "of": "max", "columns": ["a"], "must_be": "between 0.3 and 9"}
+    assert checks(pl.DataFrame({"a": [value]}), rules=[rule])["metric:a:max"].outcome == outcome

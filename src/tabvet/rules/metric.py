@@ -1,6 +1,7 @@
 import operator
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -84,7 +85,8 @@ class Metric(Rule):
         if found is None:
             return Verdict(holds=None, tested=0, message="no rows to test")
         comparison, bounds = self._comparison()
-        exact = Fraction(repr(found)) if isinstance(found, float) else Fraction(found)
+        # A float counts as the decimal that it prints as, so that 0.3 is at least 0.3.
+        exact = Decimal(repr(found)) if isinstance(found, float) else found
         holds = bool(COMPARISONS[comparison](exact, *bounds))
         hidden = self.of not in (*_COUNTS, "distinct") and scope.value(self.columns[0]).sensitive
         verdict = structs.replace(verdict, holds=holds, observed=None if hidden else found)
