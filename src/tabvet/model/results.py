@@ -19,7 +19,6 @@ Outcome = Literal["pass", "warn", "fail", "skip", "error"]
 Severity = Literal["error", "warning"]
 
 REPORT_VERSION = 1
-_FINDERS = ("find_failing_rows", "find_rows")
 _WORST_FIRST: tuple[Outcome, ...] = ("error", "fail", "warn", "pass")
 
 
@@ -165,7 +164,8 @@ class Report(Struct, frozen=True, kw_only=True):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled report leaves its data behind."""
-        return partial(Report, **structs.asdict(self) | dict.fromkeys(_FINDERS)), ()
+        kept = {name: value for name, value in structs.asdict(self).items() if not callable(value)}
+        return partial(Report, **kept), ()
 
     def __repr__(self) -> str:
         from tabvet.model.display import as_text

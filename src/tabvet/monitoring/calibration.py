@@ -164,8 +164,8 @@ def _freshness(terms: TableContract, series: Sequence[Snapshot]) -> Proposal | N
                 arrivals[name][summary.newest] = None
     rule = next((r for r in terms.rules if isinstance(r, Freshness) and r.column), None)
     names = [n for n in arrivals if rule is None or fold(n) == fold(rule.column or "")]
-    name = max(names, key=lambda n: (len(arrivals[n]), max(arrivals[n])), default=None)
-    if name is None or len(arrivals[name]) < 3 or (rule and (rule.where or rule.by)):
+    name = max(names, key=lambda n: (len(arrivals[n]), max(arrivals[n])), default="")
+    if len(arrivals[name]) < 3 or (rule and (rule.where or rule.by)):
         return None
     gaps = [after - before for before, after in pairwise(sorted(arrivals[name]))]
     ages = [

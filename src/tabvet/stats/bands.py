@@ -238,7 +238,8 @@ def _follow(
     """The size of each forecast's error, and the level at the end with any just before it."""
     level = median(values[: 2 * PATIENCE + 1])
     former, shifted_at = level, -math.inf
-    errors, off = [], []
+    errors: list[float] = []
+    off: list[float] = []
     for at, value in enumerate(values):
         if at - shifted_at <= 2 * PATIENCE and abs(value - former) < abs(value - level) > gate:
             level, shifted_at = former, -math.inf

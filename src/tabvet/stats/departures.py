@@ -301,7 +301,7 @@ def _mix(series: _Series, kind: str) -> Iterator[_Test | None]:
 
 def _share_in(kind: str, key: str, rows: int, summary: Summary) -> tuple[float, int] | None:
     tally: Tally | None = getattr(summary, kind)
-    return tally and (tally.counts.get(key, 0) / tally.total, tally.total)
+    return (tally.counts.get(key, 0) / tally.total, tally.total) if tally else None
 
 
 def _novelty(kind: str, now: Tally, past: Sequence[Tally], terms: _Terms) -> str | None:
