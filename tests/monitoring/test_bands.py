@@ -3,8 +3,10 @@ import random
 from itertools import accumulate
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from tabvet.stats.bands import Point, size_band, usable
+from tabvet.stats.bands import FEWEST_POINTS, Point, size_band, usable
 
 DAY, HOUR = 86_400, 3_600
 
@@ -82,3 +84,20 @@ def test_quick_repeats_count_once():
     repeats = [Point(10 * DAY + 60 * at, 100) for at in range(12)]
     assert usable(days + repeats, 10 * DAY + HOUR) == days
     assert usable(days + repeats, 11 * DAY) == [*days, repeats[-1]]
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from([1, 60, HOUR, DAY, DAY, DAY, 3 * DAY, 400 * DAY]),
+            st.integers(0, 3) | st.integers(0, 10**12) | st.floats(-1e100, 1e100),
+        ),
+        min_size=8,
+        max_size=40,
+    )
+)
+def test_any_past_gives_a_band(steps):
+    *past, last = map(Point, accumulate(gap for gap, _ in steps), (value for _, value in steps))
+    if len(points := usable(past, last.seconds)) >= FEWEST_POINTS:
+        band = size_band(points, last.seconds)
+        assert band.low <= band.expected <= band.high < math.inf
