@@ -17,7 +17,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tabvet.stats.bands import FEWEST_POINTS, Point, size_band, usable
+from tabvet.stats.bands import FEWEST_POINTS, MOST_POINTS, Point, size_band, usable
 
 DAY = 86_400
 DROP = 0.3
@@ -41,7 +41,7 @@ def replay(counts, step=DAY):
     past = [Point(at * step, count) for at, count in enumerate(counts)]
     judged = {}
     for at, (now, count) in enumerate(past):
-        if len(points := usable(past[max(at - 700, 0) : at], now)) >= FEWEST_POINTS:
+        if len(points := usable(past[max(at - MOST_POINTS, 0) : at], now)) >= FEWEST_POINTS:
             band = size_band(points, now)
             judged[at] = band.excludes(count), band.excludes(round(count * (1 - DROP)))
     return judged
@@ -71,6 +71,9 @@ def real(folder):
         return not near_federal_holiday(days[at]) and not any(at in event for event in events)
 
     show("New York taxi rides", judged, ordinary, f"{found} of {len(events)} events found")
+    short = set(random.Random(9).sample([at for at in judged if ordinary(at)], len(days) // 12))
+    counts = [round(n * (1 - DROP * (at in short))) for at, n in enumerate(daily["value"])]
+    show("The same, 8% of days short", replay(counts), lambda at: ordinary(at) and at not in short)
 
 
 def made_up(days=400):

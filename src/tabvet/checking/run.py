@@ -81,7 +81,7 @@ def scope_of(target: Target, run: Sequence[Target], settings: Settings) -> Scope
 
     def other(name: str) -> Scope:
         given = [each for each in (target, *run) if each.terms.name == name]
-        chosen = given[0] if given else Target(target.contract, target.contract.table(name))
+        chosen = given[0] if given else target.beside(name)
         return scope_of(chosen, run, settings)
 
     scope = Scope(

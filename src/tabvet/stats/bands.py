@@ -15,14 +15,14 @@ from typing import NamedTuple
 from tabvet.stats.fences import NORMAL_SCALE
 
 FEWEST_POINTS = 7
-MOST_POINTS = 700
+MOST_POINTS = 520  # three weeks of hourly runs
 FALSE_ALARMS = 0.002  # the share of normal values that fall outside a band
 PATIENCE = 8  # points in a row that are off, after which theirs is the new level
 
 _DAY = 86_400
-_WINDOW = 56  # days, or points if those reach further back
+_WINDOW = 91  # days, or points if those reach further back
 _FOLLOWING = (0.08, 0.3, 0.8)  # how far the level moves towards each new point
-_INCIDENT = 3.5  # usual errors
+_INCIDENT = 3  # usual errors
 # Real volumes move this much, as a logarithm, for no reason that a calm month would foretell.
 _ORDINARY_CHANGE = 0.15
 # Student's t on a week of points is so wide that it would catch nothing. `least` guards instead.
@@ -193,8 +193,9 @@ def _fit(
             # Each thing learnt has to earn its place.
             price = 1 + 0.15 * following + (3 / len(rest) if trend else 0) + 0.05 * bool(slots)
             expected, *also = (level + effect_now for level in levels)
-            error = math.sqrt(fmean(error**2 for error in usual))
-            loss = price * fmean(sorted(errors)[: math.ceil(len(errors) * 0.95)])
+            # The lesser of two estimates, since a restless fortnight inflates the first.
+            error = min(math.sqrt(fmean(e**2 for e in usual)), 1.05 * NORMAL_SCALE * median(usual))
+            loss = price * fmean(sorted(errors)[: math.ceil(len(errors) * 0.8)])
             fits.append(_Fit(loss, expected, error, len(usual) + _ASSUMED_FREEDOM, tuple(also)))
     return min(fits)
 

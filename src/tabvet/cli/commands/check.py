@@ -117,5 +117,5 @@ def command(
         )
     inputs = [*(path for each in report.tables for path in each.paths), *filter(None, [terms.path])]
     shared.emit(report, as_json, format, outputs, inputs)
-    shared.advise(*advice(report), *(f"warning: {each}" for each in report.troubles))
+    shared.advise(*terms.notes, *advice(report), *(f"warning: {each}" for each in report.troubles))
     raise SystemExit(report.exit_code(fail_on))
