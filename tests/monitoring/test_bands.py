@@ -60,6 +60,12 @@ def test_an_incident_does_not_drag_it(days, size):
     assert band.excludes(size)
 
 
+def test_one_of_two_past_mondays_does_not_set_the_third():
+    counts = noisy(weekly, 14)
+    counts[7] = 100_000
+    assert not band_after(counts).excludes(1000)
+
+
 def test_a_lasting_change_becomes_the_new_level():
     counts = noisy(lambda at: 1000 if at < 30 else 2000, 50)
     assert not band_after(counts[:39]).excludes(2000)

@@ -20,6 +20,7 @@ from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
 from tabvet.expr.tree import Expr
 from tabvet.model.runs import Summary
+from tabvet.model.types import REAL
 from tabvet.model.values import spell
 from tabvet.monitoring import sampling
 from tabvet.monitoring.sampling import Sampled, Summaries, finite
@@ -98,8 +99,11 @@ class Summariser:
             return
         if value.type.is_number:
             yield from ((of, aggregate(of)) for of in ("min", "sum"))
-            if in_database or (column.name, "std") in self.exact:
+            if (column.name, "std") in self.exact:
                 yield "std", aggregate("std")
+            elif in_database:  # not every database has a standard deviation, but all can square
+                real = build.convert(value, REAL)
+                yield "square", aggregate("mean", functions.multiply(real, real))
             if (column.name, "median") in self.exact:
                 yield "median", aggregate("quantile", fraction=0.5)
         if value.type.kind == "text" and in_database:
@@ -123,6 +127,9 @@ def _summary(column: Column, rows: int, found: dict[str, Any]) -> Summary:
     numbers["unfit"] = 1 - fitting / present if present and column.spelling.type else None
     if numbers.get("sum") is not None:
         numbers["mean"] = numbers["sum"] / fitting
+    if (square := numbers.pop("square", None)) is not None:
+        mean = float(numbers["mean"])
+        numbers["std"] = max(square - mean * mean, 0) ** 0.5
     summary = Summary(
         finite(numbers), fitting, newest=newest and moment_of(newest, column.spelling.timezone)
     )

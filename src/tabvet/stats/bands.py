@@ -221,7 +221,9 @@ def _effects(values: Sequence[float], slots: Sequence[int]) -> tuple[list[float]
 
 def _centre(values: Sequence[float]) -> float:
     """The mean of the middle: steadier than a median, and as deaf to a third being wrong."""
-    cut = (len(values) + 1) // 3 if len(values) > 2 else 0
+    if len(values) <= 2:  # if two disagree, the more striking one is the incident
+        return min(values, key=abs)
+    cut = (len(values) + 1) // 3
     middle = sorted(values)[cut : len(values) - cut]
     return sum(middle) / len(middle)
 
