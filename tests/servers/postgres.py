@@ -19,8 +19,8 @@ def _programs():
 
 
 @contextmanager
-def serve(*settings):
-    """The URL of an empty database whose default collation is a linguistic one."""
+def serve(*settings, linguistic=True):
+    """The URL of an empty database whose collation, unless told otherwise, puts a before B."""
     programs, port = _programs(), launch.free_port()
     with launch.scratch() as folder:
         owner = {}
@@ -30,7 +30,8 @@ def serve(*settings):
             owner = {"user": user.pw_uid, "group": user.pw_gid, "cwd": folder}
         (folder / "password").write_text(PASSWORD)
         create = [programs / "initdb", "-D", folder / "data", "-U", "postgres", "-E", "UTF8"]
-        create += ["--locale=C.UTF-8", "--locale-provider=icu", "--icu-locale=en-US", "--no-sync"]
+        create += ["--locale=C.UTF-8", "--no-sync"]
+        create += ["--locale-provider=icu", "--icu-locale=en-US"] if linguistic else []
         create += ["--auth=scram-sha-256", f"--pwfile={folder / 'password'}"]
         subprocess.run(create, check=True, capture_output=True, **owner)
         command = [programs / "postgres", "-D", folder / "data", "-p", port, "-k", folder]

@@ -1,8 +1,8 @@
 """Planning and running the statements for a table in a database."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager
-from functools import cached_property, partial
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -29,6 +29,7 @@ from tabvet.engines.measures import (
     only,
 )
 from tabvet.engines.sql import answers, raw
+from tabvet.engines.sql.references import joinable
 from tabvet.engines.sql.statements import Ranked, Statements, operand
 from tabvet.engines.studies import measure_apart
 from tabvet.expr import build, lowering
@@ -67,6 +68,7 @@ class SqlEngine:
         self.table, self.database, self.limit = table, table.database, max(examples, 1)
         self.name = table.system if table.database.pushes_down else LocalEngine.name
         self._masked = masked
+        self._joinable = cache(partial(joinable, table.database))
 
     @cached_property
     def _sql(self) -> Statements:
@@ -80,9 +82,12 @@ class SqlEngine:
         with self.snapshot():
             steps, streamed = self.plan(measures)
             refused: dict[Measure[Any], StatementError] = {}
-            for step in steps:
-                found |= self._attempt(step.run, step.measures, refused)
-            found |= self._with_examples({m: found[m] for m in only(Failing, found)}, refused)
+
+            def run(step: Step) -> None:
+                own = self._attempt(step.run, step.measures, refused)
+                found.update(own | self._with_examples(own, refused))
+
+            self.database.run_all([partial(run, step) for step in steps])
             for measure in only(AcrossRows, found):
                 if _tested(measure) in found:
                     tested = found[_tested(measure)][()].value
@@ -128,9 +133,7 @@ class SqlEngine:
         if isinstance(measure, Fold) or not self.table.expresses(*expressions(measure)):
             return False
         if isinstance(measure, Unmatched):
-            other = measure.other
-            together = isinstance(other, DatabaseTable) and self.database.holds(other.database)
-            return together and other.expresses(*measure.other_keys)  # type: ignore[attr-defined]
+            return self._joinable(measure) is not None
         try:
             return not isinstance(measure, Aggregate) or bool(self._items(measure))
         except Inexpressible:
@@ -200,6 +203,7 @@ class SqlEngine:
         return answers.quantiles(measures, self.database.computed(self._sql.quantiles(measures)))
 
     def _ranked(self, measure: Any) -> tuple[Ranked, int]:
+        measure = self._joinable(measure) if isinstance(measure, Unmatched) else measure
         ranked = getattr(self._sql, type(measure).__name__.lower())(measure)
         return ranked, max(measure.limit, 1) if isinstance(measure, Frequencies) else self.limit
 
@@ -212,7 +216,8 @@ class SqlEngine:
     def _run_ranked(self, measures: Measures) -> Answers:
         (measure,) = measures
         ranked, limit = self._ranked(measure)
-        rows = self.database.computed(self._write_ranked(measures)[0])
+        with self.database.tuned_for_keys() if isinstance(measure, Repeats) else nullcontext():
+            rows = self.database.computed(self._write_ranked(measures)[0])
         cells = rows[0][-len(ranked.totals) :] if rows else [0] * len(ranked.totals)
         totals = [answers.decoded(cell or 0, INT) for cell in cells]
         if self._sql.dialect.distributed:
@@ -228,8 +233,8 @@ class SqlEngine:
         except MeasureError as error:  # an answer too, which its study meets as an exception
             return {queries[0]: error}
 
-    def _with_examples(self, counted: dict[Failing, Failures], refused: Answers) -> Answers:
-        failed = [measure for measure, found in counted.items() if found.failed]
+    def _with_examples(self, counted: Answers, refused: Answers) -> Answers:
+        failed = [measure for measure in only(Failing, counted) if counted[measure].failed]
         few = [measure for measure in failed if counted[measure].failed <= FEW_FAILURES]
         together = [few[at : at + _MOST_SHARING] for at in range(0, len(few), _MOST_SHARING)]
         together += [[measure] for measure in failed if counted[measure].failed > FEW_FAILURES]

@@ -6,7 +6,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import cached_property
 from importlib import import_module
 from textwrap import shorten
@@ -91,6 +91,7 @@ class Database(ABC):
     )
     current_schema: ClassVar[str] = "current_schema()"
     pushes_down = True
+    takes_frames = False
 
     def __init__(
         self, connect: Callable[[], Link], identity: Hashable, secrets: tuple[str, ...] = ()
@@ -127,12 +128,12 @@ class Database(ABC):
         return self.sent_as_text.get(type.kind, "{0}").format(sql)
 
     @contextmanager
-    def session(self) -> Iterator[Link]:
+    def session(self, connect: Callable[[], Link] | None = None) -> Iterator[Link]:
         """One connection, and one snapshot, for all that this thread does within the block."""
         if link := getattr(self._held, "link", None):
             yield link
             return
-        with self._link() as link:
+        with self._link(connect or self._connect) as link:
             self._held.link = link
             try:
                 yield link
@@ -140,7 +141,7 @@ class Database(ABC):
                 self._held.link = None
 
     def ask(self, question: Callable[[Link], T]) -> T:
-        with self.session() as link, self._watching(link):
+        with self.session() as link, self.watching(link):
             return question(link)
 
     def rows(self, sql: str) -> Sequence[Row]:
@@ -149,6 +150,15 @@ class Database(ABC):
     def computed(self, sql: str) -> Sequence[Row]:
         """Like `rows`, and raises if the database had to round or guess for them."""
         return self.rows(sql)
+
+    def run_all(self, jobs: Sequence[Callable[[], None]]) -> None:
+        """Jobs that send statements, all within this thread's snapshot, in any order."""
+        for job in jobs:
+            job()
+
+    def tuned_for_keys(self) -> AbstractContextManager[object]:
+        """For a statement that groups by values that hardly ever repeat."""
+        return nullcontext()
 
     def holds(self, other: "Database") -> bool:
         """Whether one statement can read the tables of both."""
@@ -163,6 +173,10 @@ class Database(ABC):
         nulls = f"(SELECT 1) one LEFT JOIN (SELECT * FROM {relation.sql} q LIMIT 0) t ON TRUE"
         return self.one_row([function.format(f"t.{name}") for name in names], nulls)
 
+    def upload(self, frame: pl.DataFrame) -> Relation:
+        """A frame of ours for statements to read, if `takes_frames`. Nothing is stored."""
+        raise NotImplementedError
+
     def own_relation(self) -> Relation:
         """Where this stands for a frame and not a whole database: how statements name that."""
         raise NotImplementedError
@@ -174,16 +188,16 @@ class Database(ABC):
         """A long read, in this thread's session if it has one. It may be left unfinished."""
         held = getattr(self._held, "link", None)
         with (
-            self.session() if held else self._link() as link,
-            self._watching(link),
+            self.session() if held else self._link(self._connect) as link,
+            self.watching(link),
             closing(read(link)) as parts,
         ):
             yield from parts
 
     @contextmanager
-    def _link(self) -> Iterator[Link]:
+    def _link(self, connect: Callable[[], Link]) -> Iterator[Link]:
         try:
-            link = self._connect()
+            link = connect()
         except TabvetError:
             raise
         except Exception as error:
@@ -195,7 +209,7 @@ class Database(ABC):
                 link.close()
 
     @contextmanager
-    def _watching(self, link: Link) -> Iterator[None]:
+    def watching(self, link: Link) -> Iterator[None]:
         """Drivers share no error classes, so a failure is told by what the link can still do."""
         seconds, start = statement_seconds(), time.monotonic()
         timer = threading.Timer(seconds, link.interrupt)

@@ -1,15 +1,18 @@
 """PostgreSQL, through ADBC: results arrive as Arrow, in the server's binary format."""
 
 import re
-from collections.abc import Generator, Iterator, Sequence
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote, urlencode
 
 import polars as pl
 
+from tabvet.model.errors import SourceError
 from tabvet.model.types import BOOL, DATE, INSTANT, INT, MAX_DIGITS, REAL, TEXT, TIME, WALL_CLOCK
 from tabvet.sources.databases.address import Address
 from tabvet.sources.databases.database import (
@@ -22,8 +25,9 @@ from tabvet.sources.databases.database import (
     decimal,
     statement_seconds,
 )
-from tabvet.sources.databases.links import ArrowLink, Row, driver
+from tabvet.sources.databases.links import ArrowLink, Link, Row, driver
 
+_WORTH_A_CONNECTION = 0.05  # seconds of work
 _AS_TEXT = Reading(TEXT, 'CAST({0} AS text) COLLATE "C"')
 _NUMERIC = "NULLIF({0}, 'NaN')"
 _OFF_CALENDAR = "{0} < '0001-01-01' OR {0} >= '10000-01-01'"
@@ -63,7 +67,7 @@ JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
 WHERE conrelid = CAST({0} AS regclass) AND contype = 'p' ORDER BY array_position(conkey, attnum)"""
 
 
-def opening_statements() -> list[str]:
+def opening_statements(snapshot: str | None = None) -> list[str]:
     """For a new transaction. The settings end with it."""
     settings = {
         "statement_timeout": round(statement_seconds() * 1000),
@@ -73,20 +77,40 @@ def opening_statements() -> list[str]:
         "synchronize_seqscans": "off",  # else a scan may start in the middle of the table
         "jit": "off",  # compiling hundreds of small tests takes longer than running them
     }
-    calls = (f"set_config('{name}', '{value}', true)" for name, value in settings.items())
     return [
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-        f"SELECT {', '.join(calls)}",
+        *([f"SET TRANSACTION SNAPSHOT '{snapshot}'"] if snapshot else []),
+        _setting(settings),
     ]
 
 
+def _setting(settings: Mapping[str, object]) -> str:
+    return "SELECT " + ", ".join(f"set_config('{k}', '{v}', true) AS {k}" for k, v in settings.items())
+
+
+@contextmanager
+def _with_settings(link: Link, **settings: object) -> Iterator[None]:
+    """After a failure there is nothing to undo, since the link goes back to its savepoint."""
+    before = link.rows("SELECT " + ", ".join(f"current_setting('{k}') AS {k}" for k in settings))
+    link.rows(_setting(settings))
+    yield
+    link.rows(_setting(dict(zip(settings, before[0], strict=True))))
+
+
 class AdbcLink(ArrowLink):
-    def __init__(self, url: str) -> None:
-        driver("pyarrow", "PostgreSQL", "postgres")
+    """With another link's `snapshot`, it sees just what that one does."""
+
+    def __init__(self, url: str, snapshot: str | None = None) -> None:
+        self.url, self.snapshot = url, None
         self._adbc = driver("adbc_driver_manager", "PostgreSQL", "postgres")
         self._database = driver("adbc_driver_postgresql", "PostgreSQL", "postgres").connect(url)
         self._connection = self._adbc.AdbcConnection(self._database)
-        self._run("BEGIN", *opening_statements(), "SAVEPOINT tabvet")
+        self._run("BEGIN", *opening_statements(snapshot))
+        try:
+            self.snapshot = self.rows("SELECT pg_export_snapshot()")[0][0]
+        except self._adbc.Error:  # not every server that speaks this protocol can
+            self._run("ROLLBACK", "BEGIN", *opening_statements())
+        self._run("SAVEPOINT tabvet")
 
     def _run(self, *statements: str) -> None:
         for sql in statements:
@@ -95,29 +119,39 @@ class AdbcLink(ArrowLink):
                 statement.execute_update()
 
     @contextmanager
-    def reader(self, sql: str) -> Iterator[Any]:
-        import pyarrow as pa
-
+    def _result(self, sql: str) -> Iterator[Any]:
         with self._adbc.AdbcStatement(self._connection) as statement:
             statement.set_options(**{"adbc.postgresql.batch_size_hint_bytes": str(4 * 2**20)})
             statement.set_sql_query(sql)
-            with pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as batches:
-                yield batches
+            yield statement.execute_query()[0]
+
+    @contextmanager
+    def reader(self, sql: str) -> Iterator[Any]:
+        arrow = driver("pyarrow", "PostgreSQL", "postgres")
+        with self._result(sql) as stream, arrow.RecordBatchReader.from_stream(stream) as batches:
+            yield batches
 
     def rows(self, sql: str) -> Sequence[Row]:
+        def fetch() -> Sequence[Row]:  # without PyArrow, which is slow to import
+            with self._result(sql) as stream:
+                return pl.DataFrame(stream).select(pl.all().ext.storage()).rows()
+
         # The driver is deaf to Ctrl-C, so another thread waits for it.
         with ThreadPoolExecutor(1) as waiter:
             try:
-                return waiter.submit(super().rows, sql).result()
+                return waiter.submit(fetch).result()
             except KeyboardInterrupt:
-                self._connection.cancel()
+                self.interrupt()
                 raise
 
     def frames(self, sql: str, dtypes: pl.Schema) -> Generator[pl.DataFrame]:
         # Parallel workers would interleave the rows differently each time.
-        self._run("SET LOCAL max_parallel_workers_per_gather = 0")
-        yield from super().frames(sql, dtypes)
-        self._run("SET LOCAL max_parallel_workers_per_gather TO DEFAULT")
+        with _with_settings(self, max_parallel_workers_per_gather=0):
+            yield from super().frames(sql, dtypes)
+
+    def interrupt(self) -> None:
+        with suppress(self._adbc.Error):  # the statement may have just ended
+            self._connection.cancel()
 
     def recover(self) -> None:
         self._run("ROLLBACK TO SAVEPOINT tabvet")
@@ -146,6 +180,50 @@ class PostgreSql(Database):
 
     def primary_key(self, name: Name) -> list[str]:
         return [row[0] for row in self.rows(self._about(_PRIMARY_KEY, name))]
+
+    @contextmanager
+    def tuned_for_keys(self) -> Iterator[None]:
+        # A hash table of all keys spills, and each parallel worker would build the whole of it.
+        sorting = {"enable_hashagg": "off", "max_parallel_workers_per_gather": 0}
+        with self.session() as link, self.watching(link), _with_settings(link, **sorting):
+            yield
+
+    def run_all(self, jobs: Sequence[Callable[[], None]]) -> None:
+        """Sorts use one core of the server each, so a second connection shares the jobs."""
+        with self.session() as first:
+            if len(jobs) < 2 or not (isinstance(first, AdbcLink) and first.snapshot):
+                return super().run_all(jobs)
+            waiting, finished, links = deque(jobs), threading.Event(), list[Link]()
+
+            def work(take: Callable[[], Callable[[], None]]) -> None:
+                while not finished.is_set():
+                    try:
+                        job = take()
+                    except IndexError:
+                        return
+                    job()
+
+            def assist() -> None:
+                if finished.wait(_WORTH_A_CONNECTION):
+                    return
+                with ExitStack() as stack:
+                    with suppress(SourceError):  # the server may allow us no other
+                        twin = self.session(lambda: AdbcLink(first.url, first.snapshot))
+                        links.append(stack.enter_context(twin))
+                    if links:
+                        work(waiting.pop)
+
+            with ThreadPoolExecutor(1) as pool:
+                assistance = pool.submit(assist)
+                try:
+                    work(waiting.popleft)
+                    finished.set()
+                    assistance.result()
+                finally:
+                    finished.set()
+                    if links and not assistance.done():
+                        links[0].interrupt()
+        return None
 
     def _about(self, query: str, name: Name) -> str:
         assert self.dialect

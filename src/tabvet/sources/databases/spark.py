@@ -9,6 +9,8 @@ from typing import Any
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
+import polars as pl
+
 from tabvet.model.errors import UsageError
 from tabvet.model.names import usable_names
 from tabvet.model.types import BOOL, DATE, INSTANT, INT, REAL, TEXT, WALL_CLOCK
@@ -66,11 +68,20 @@ class SparkLink(RowLink):
             session.conf.set(_PROPAGATION, "false")
 
     def _frame(self, sql: str) -> Any:
-        frames = {n: _FRAMES[n] for n in re.findall(r"FROM (tabvet_frame_[0-9]+) ", sql)}
+        frames = {n: self._on_cluster(_FRAMES[n]) for n in re.findall(r"FROM (tabvet_frame_[0-9]+) ", sql)}
         if frames:
             sql = re.sub("[{}]", r"\g<0>\g<0>", sql)
             sql = re.sub(r"FROM (tabvet_frame_[0-9]+) ", r"FROM {\1} ", sql)
         return self._session.sql(sql, **frames)
+
+    def _on_cluster(self, frame: Any) -> Any:
+        if not isinstance(frame, pl.DataFrame):
+            return frame
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        table = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+        schema = from_arrow_schema(table.schema, prefer_timestamp_ntz=True)
+        return self._session.createDataFrame(table, schema)
 
     @contextmanager
     def _tagged(self) -> Iterator[None]:
@@ -104,6 +115,7 @@ class SparkLink(RowLink):
 class Spark(Database):
     system, title = "spark", "Spark"
     quotes = "`"
+    takes_frames = True
     frame: Any = None  # the DataFrame that this is for, under column names that SQL can tell apart
     names: Sequence[str] = ()
 
@@ -129,8 +141,11 @@ class Spark(Database):
         self.frame = self.frame.toDF(
             *(f"c{at}" if awkward else n for at, n in enumerate(self.names))
         )
+        return self.upload(self.frame)
+
+    def upload(self, frame: Any) -> Relation:
         name = f"tabvet_frame_{next(_numbers)}"
-        _FRAMES[name] = self.frame
+        _FRAMES[name] = vars(self)[name] = frame  # kept for as long as this is
         return Relation(name)
 
 
