@@ -45,7 +45,11 @@ def soda(url, table, folder):
         folder / f"{table}.yml": {
             "dataset": f"bench/postgres/public/{table}",
             "columns": [soda_column(*column) for column in terms["columns"].items()],
-            "checks": [{"schema": {"name": "types"}}, {"row_count": {}}, {"failed_rows": failed_rows}],
+            "checks": [
+                {"schema": {"name": "types"}},
+                {"row_count": {}},
+                {"failed_rows": failed_rows},
+            ],
         },
     }
     for path, content in files.items():
@@ -67,5 +71,8 @@ def cases(bench):
             folder = bench.orders(rows, *flags)
             postgres.load(url, table, pl.read_parquet(folder / "orders.parquet"))
             postgres.execute(url, f"VACUUM ANALYZE {table}", "CHECKPOINT")
-            commands = {"tabvet": check(f"{url}#{table}"), "Soda Core": soda(url, table, Path(scratch))}
+            commands = {
+                "tabvet": check(f"{url}#{table}"),
+                "Soda Core": soda(url, table, Path(scratch)),
+            }
             yield Case(title, commands, partial(verify_counts, folder))

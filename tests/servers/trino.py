@@ -15,7 +15,7 @@ def serve():
         files = {
             "node.properties": ["node.environment=test", f"node.bind-ip={host}"],
             "config.properties": ["coordinator=true", f"http-server.http.port={port}"],
-            "jvm.config": ["-Xmx1G", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256M"],
+            "jvm.config": ["-Xmx2G", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256M"],
             "catalog/memory.properties": ["connector.name=memory"],
         }
         files["node.properties"] += [f"node.internal-address={host}"]

@@ -11,7 +11,7 @@ from tabvet.checking.targets import Target, find_targets
 from tabvet.contract.loading import DEFAULT_NAME, Contract, ContractLike
 from tabvet.engines.local import aggregates
 from tabvet.engines.local.across_rows import AcrossRows
-from tabvet.engines.measures import ROWS, Aggregate, Frequencies, Measure
+from tabvet.engines.measures import ROWS, Aggregate, Frequencies, Measure, Structure
 from tabvet.engines.sql.engine import PURPOSES, SqlEngine, columns_read
 from tabvet.model.explanation import Explanation, PlanStep, TablePlan
 from tabvet.sources.databases.table import DatabaseTable
@@ -43,7 +43,7 @@ def _plan(target: Target, run: Sequence[Target], settings: Settings) -> TablePla
     for rule in filter(settings.selects, terms.rules):
         try:
             for measure in next(assessed(rule, scope, terms.origins[rule.id])):
-                askers[measure].append(rule.id)
+                askers[ROWS if measure == Structure() else measure].append(rule.id)
         except StopIteration as settled:
             if reason := settled.value.message:
                 notes.append(f"{rule.id} reads nothing: {reason}")

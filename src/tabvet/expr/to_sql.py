@@ -15,8 +15,6 @@ from tabvet.expr.sql_patterns import Inexpressible, translated
 from tabvet.expr.tree import Call, Expr, Field, Literal
 from tabvet.model.types import Type
 
-# A value is written out wherever it is used, so deep nesting can double the SQL at each level.
-_LONGEST_SQL = 200_000
 _MASK = "'***'"
 # Characters whose case every database changes as Unicode does, one for one.
 _PLAIN_CASE = (
@@ -105,6 +103,8 @@ class Dialect:
     full_case: ClassVar[bool] = False  # `lower` and `upper` know that ß becomes SS, and the like
     # Sums and products with more decimals than this would be rounded.
     most_decimals: ClassVar[int] = 38
+    # A value is written out wherever it is used, so nesting can double the SQL at each level.
+    longest_sql: ClassVar[int] = 200_000
     # A window over a whole result would gather it on one machine.
     distributed: ClassVar[bool] = False
 
@@ -187,7 +187,7 @@ class _Writer:
             else:
                 assert isinstance(node, Field)
                 sql = self.field(node)
-            if len(sql) > _LONGEST_SQL:
+            if len(sql) > self.dialect.longest_sql:
                 raise Inexpressible("so long an expression")
             self._written[node] = sql
         return self._written[node]

@@ -14,6 +14,7 @@ _MICROS = (
 class Trino(Dialect):
     types = {**Dialect.types, "time": "TIME(6)", "datetime": "TIMESTAMP(6)"}
     distributed = True
+    longest_sql = 6000  # its planner runs out of memory on much longer ones
     templates = {
         **STANDARD,
         "is_nan": "is_nan({0})",

@@ -46,7 +46,7 @@ class ClickHouseLink(ArrowLink):
         wanted = {
             "max_execution_time": ceil(statement_seconds()),
             "precise_float_parsing": 1,
-            "readonly": 1,
+            **({"readonly": 1} if owned else {}),  # a borrowed session could never undo it
         }
         # A user who is read-only already may change no setting.
         known = client.server_settings

@@ -72,6 +72,18 @@ def _prepare(connection: Any) -> list[str]:
     ]
 
 
+class MySqlLink(AlchemyLink):
+    def __init__(self, bind: Any) -> None:
+        super().__init__(bind, _prepare)
+        self._raw = self.connection.connection.dbapi_connection
+
+    def recover(self) -> None:
+        # Else PyMySQL prints a traceback later, on trying to finish reading from a lost server.
+        if self.connection.invalidated and (result := getattr(self._raw, "_result", None)):
+            result.unbuffered_active = False
+        super().recover()
+
+
 class MySqlDatabase(Database):
     system, title = "mysql", "MySQL"
     quotes = "`"
@@ -139,7 +151,7 @@ def _declared(column: Row, charset: Any) -> tuple[str, str]:
 
 
 def from_alchemy(bind: Any, identity: Hashable, secrets: tuple[str, ...] = ()) -> Database:
-    return MySqlDatabase(lambda: AlchemyLink(bind, _prepare), identity, secrets)
+    return MySqlDatabase(lambda: MySqlLink(bind), identity, secrets)
 
 
 def connect(address: Address) -> Database:

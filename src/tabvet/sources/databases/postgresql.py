@@ -85,7 +85,9 @@ def opening_statements(snapshot: str | None = None) -> list[str]:
 
 
 def _setting(settings: Mapping[str, object]) -> str:
-    return "SELECT " + ", ".join(f"set_config('{k}', '{v}', true) AS {k}" for k, v in settings.items())
+    return "SELECT " + ", ".join(
+        f"set_config('{k}', '{v}', true) AS {k}" for k, v in settings.items()
+    )
 
 
 @contextmanager

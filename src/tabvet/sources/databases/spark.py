@@ -68,7 +68,9 @@ class SparkLink(RowLink):
             session.conf.set(_PROPAGATION, "false")
 
     def _frame(self, sql: str) -> Any:
-        frames = {n: self._on_cluster(_FRAMES[n]) for n in re.findall(r"FROM (tabvet_frame_[0-9]+) ", sql)}
+        frames = {
+            n: self._on_cluster(_FRAMES[n]) for n in re.findall(r"FROM (tabvet_frame_[0-9]+) ", sql)
+        }
         if frames:
             sql = re.sub("[{}]", r"\g<0>\g<0>", sql)
             sql = re.sub(r"FROM (tabvet_frame_[0-9]+) ", r"FROM {\1} ", sql)

@@ -187,6 +187,10 @@ class DatabaseTable(Table):
         return self._batches(columns)
 
     def _batches(self, columns: Sequence[str], limit: str = "") -> Iterator[Batch]:
+        for field in self._unpushed.fields:
+            if field.type.kind != self.schema[field.name].kind:
+                message = f"'where' cannot be applied: not all of {field.name!r} is {field.type}"
+                raise SourceError(message, where=self.label)
         needed = [*columns, *(field.name for field in self._unpushed.fields)]
         names = list(dict.fromkeys(needed)) or list(self.stored)[:1]
         dtypes = pl.Schema({name: self.readings[name].dtype for name in names})
