@@ -119,12 +119,14 @@ def test_any_name_and_nested_columns():
     found = columns(frame, key=["*", "^x$"])
     assert [(c["missing"], c["distinct"]) for c in found.values()] == [(1, 1), (0, 2), (1, None)]
     assert tabvet.profile(frame).duplicates.count == 0
+    assert tabvet.profile(frame, columns="*").duplicates is None
 
 
 def test_late_rows_overturn_the_types_that_the_first_suggest(write):
     rows = "1,1.5,,word,-\n" * 30_000 + "2.5,007.5,4,NA,8\n"
     found = columns(write("t.csv", "a,b,c,d,e\n" + rows))
     assert [column["type"] for column in found.values()] == ["real", "text", "int", "text", "int"]
+    assert tabvet.profile("t.csv", key="c").duplicates.rows == 1
     assert (found["a"]["max"], found["d"]["missing"], found["e"]["missing"]) == (2.5, 1, 30_000)
 
 

@@ -1,7 +1,7 @@
 """Repeated rows, or repeated keys with the most repeated of them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tabvet.engines.measures import Frequencies, Repeats, Study, ask
 from tabvet.expr import build, functions
@@ -27,15 +27,15 @@ def repeated_rows(columns: Sequence[Column]) -> Study[Duplicates | None]:
 
 
 def repeated_rows_knowing(
-    columns: Sequence[Column], facts: Sequence[Facts]
+    columns: Sequence[Column], facts: Mapping[str, Facts]
 ) -> Study[Duplicates | None]:
     """Rows that differ in a few varied columns differ, and those few are cheap to read again."""
-    rows = max(facts[0].count + facts[0].missing, 1)
-    variety = {c: math.log(f.distinct or 1) for c, f in zip(columns, facts, strict=True)}
+    rows = max(each.count + each.missing for each in facts.values())
+    variety = {column: math.log(facts[column.name].distinct or 1) for column in columns}
     costly = {column: 3 if column.field.type.kind in ("text", "other") else 1 for column in columns}
     telling: list[Column] = []
     for column in sorted(columns, key=lambda column: -variety[column] / costly[column]):
-        if sum(map(variety.__getitem__, telling)) < math.log(10 * rows**2):
+        if sum(map(variety.__getitem__, telling)) < math.log(10 * rows**2 + 2):
             telling.append(column)
     found = yield from repeated_rows(telling)
     if len(telling) == len(columns) or (found and not found.count):

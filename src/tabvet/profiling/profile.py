@@ -1,6 +1,6 @@
 """Profiling a table: settle its types, find each column's facts, and withhold what is secret."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -10,18 +10,18 @@ from msgspec import structs
 from tabvet.analytics.streaming import row_count
 from tabvet.engines import shift
 from tabvet.engines.measures import ROWS, Structure, Study, ask
-from tabvet.engines.studies import engine_for, run_studies
+from tabvet.engines.studies import Engine, engine_for, run_studies
 from tabvet.expr.columns import Column
+from tabvet.model.errors import UsageError
 from tabvet.model.types import REAL, TEXT, Spelling
 from tabvet.model.values import counted
 from tabvet.profiling.duplicates import repeated_keys, repeated_rows, repeated_rows_knowing
 from tabvet.profiling.facts import Depth, Facts
 from tabvet.profiling.measuring import measured
-from tabvet.profiling.results import Bin, ColumnProfile, Duplicates, Frequency, Profile
+from tabvet.profiling.results import Bin, ColumnProfile, Frequency, Profile
 from tabvet.profiling.subjects import Names, Subject
 from tabvet.profiling.survey import Reading, Survey, survey_by_column
 from tabvet.profiling.typed import guessed, is_untyped
-from tabvet.profiling.typing import Typed
 from tabvet.sources.lazy import reading
 from tabvet.sources.table import Table
 
@@ -47,49 +47,37 @@ def examine(
 ) -> Examined:
     """One pass over local data, and one more for the columns whose first rows misled."""
     table = subject.table
-    engine, local = engine_for(table, 3), table.kind != "sql"
+    if not table.schema:
+        raise UsageError("it has no columns", where=table.label)
     names, key = subject.stored_names(only) or list(table.schema), subject.stored_names(key)
     spellings = {name: subject.declared.get(name, Spelling()) for name in (*names, *key)}
-    untyped = {
-        name: spelling
-        for name, spelling in spellings.items()
-        if is_untyped(table, name) and not spelling.type
-    }
+    untyped = {n: each for n, each in spellings.items() if is_untyped(table, n) and not each.type}
     guesses, typing = guessed(table, untyped)
     columns = _columns(table, spellings | guesses)
+    chosen, engine = [columns[name] for name in names], engine_for(table, 3)
 
-    def repeats() -> Study[Duplicates | None]:
-        if key:
-            return (yield from repeated_keys([columns[name] for name in key]))
-        return (yield from repeated_rows([columns[n] for n in names])) if count_repeats else None
-
-    def describe(which: Sequence[str]) -> list[Study[Any]]:
-        some = [columns[name] for name in which]
-        return [_surveyed(some, depth)] if local else [_measured(each, depth) for each in some]
-
-    chosen = [columns[name] for name in names]
-    facts = _surveyed_by_column(table, chosen, depth) if local and not untyped else {}
-    described, repeating = [] if facts else describe(names), repeats()
-    if facts and count_repeats and not key:
-        repeating = repeated_rows_knowing(chosen, [facts[name] for name in names])
-    size, repeated, *found = run_studies(
-        engine, [_size(local), repeating, *typing.values(), *described]
+    facts = {} if untyped else _surveyed_by_column(table, chosen, depth)
+    repeats: list[Study[Any]]
+    if key:
+        repeats = [repeated_keys([columns[name] for name in key])]
+    elif only or not count_repeats:  # rows that agree in some columns are no duplicates
+        repeats = []
+    else:
+        repeats = [repeated_rows_knowing(chosen, facts) if facts else repeated_rows(chosen)]
+    describing = [] if facts else _describing(table, chosen, depth)
+    [(rows, flaws)], repeated, typed, described = _together(
+        engine, [_size(table)], repeats, typing.values(), describing
     )
-    typed: dict[str, Typed] = dict(zip(typing, found, strict=False))
-    facts |= {name: each for part in found[len(typing) :] for name, each in part.items()}
-    settled = _columns(table, {name: each.spelling for name, each in typed.items()})
-    if misled := [
-        n for n, column in settled.items() if Reading.of(column) != Reading.of(columns[n])
-    ]:
-        columns |= settled
-        again = [*describe([name for name in misled if name in names])]
-        if set(misled) & set(key):
-            again.append(repeats())
-        results = run_studies(engine, again)
-        facts |= results[0]
-        repeated = results[1] if results[1:] else repeated
-    rows, size_notes = size
-    notes = [*subject.notes, *table.notes, *size_notes, *(t.note for t in typed.values() if t.note)]
+
+    settled = _columns(table, {n: each.spelling for n, each in zip(typing, typed, strict=True)})
+    misled = {n: c for n, c in settled.items() if Reading.of(c) != Reading.of(columns[n])}
+    columns |= misled
+    again, recounted = _together(
+        engine,
+        _describing(table, [column for n, column in misled.items() if n in names], depth),
+        [repeated_keys([columns[name] for name in key])] if misled.keys() & key else [],
+    )
+    facts |= {name: each for part in (*described, *again) for name, each in part.items()}
     for each in facts.values():
         if each.distinct and not shift.is_ordered(each.type):
             each.bins = shift.category_bins(each.top, each.distinct, each.count)
@@ -99,8 +87,8 @@ def examine(
         engine=engine.name,
         rows=rows,
         columns=tuple(_presented(columns[name], facts[name], rows, depth) for name in names),
-        duplicates=repeated,
-        notes=tuple(notes),
+        duplicates=next(iter(recounted or repeated), None),
+        notes=(*subject.notes, *table.notes, *flaws, *(t.note for t in typed if t.note)),
         paths=table.paths,
     )
     return Examined(profile, columns, facts)
@@ -110,8 +98,20 @@ def _columns(table: Table, spellings: Mapping[str, Spelling]) -> dict[str, Colum
     return {name: Column(name, table.schema[name], each) for name, each in spellings.items()}
 
 
-def _size(local: bool) -> Study[tuple[int, list[str]]]:
-    if not local:
+def _together(engine: Engine, *groups: Collection[Study[Any]]) -> list[list[Any]]:
+    """Each group's results, from shared scans."""
+    results = iter(run_studies(engine, [study for group in groups for study in group]))
+    return [[next(results) for _ in group] for group in groups]
+
+
+def _describing(table: Table, columns: Sequence[Column], depth: Depth) -> list[Study[Any]]:
+    if table.kind == "sql":
+        return [_measured(column, depth) for column in columns]
+    return [_surveyed(columns, depth)] if columns else []
+
+
+def _size(table: Table) -> Study[tuple[int, list[str]]]:
+    if table.kind == "sql":
         return (yield from ask(ROWS))[()].value, []
     rows, flaws = yield from ask(ROWS, Structure())
     notes = []
@@ -125,15 +125,13 @@ def _size(local: bool) -> Study[tuple[int, list[str]]]:
 
 
 def _surveyed(columns: Sequence[Column], depth: Depth) -> Study[dict[str, Facts]]:
-    if not columns:
-        return {}
     found = yield from ask(Survey(tuple(map(Reading.of, columns)), depth))
     return {column.name: facts for column, facts in zip(columns, found, strict=True)}
 
 
 def _surveyed_by_column(table: Table, columns: Sequence[Column], depth: Depth) -> dict[str, Facts]:
     """Nothing, unless the table is large and its columns can be read apart."""
-    if (frame := table.columnar()) is None:
+    if table.kind == "sql" or (frame := table.columnar()) is None:
         return {}
     with reading(table.label):
         if (rows := row_count(frame)) * len(columns) <= _CELLS_IN_ONE_READ:

@@ -13,7 +13,7 @@ import polars as pl
 from tabvet.analytics import exact
 from tabvet.analytics.census import DISTINCT_IN_MEMORY, Census, Question
 from tabvet.analytics.spill import MEMORY_BYTES, Spool
-from tabvet.analytics.streaming import batches, collect
+from tabvet.analytics.streaming import batches
 from tabvet.engines import shift
 from tabvet.engines.measures import Fold
 from tabvet.expr.columns import Column
@@ -26,10 +26,10 @@ from tabvet.profiling import shapes
 from tabvet.profiling.facts import SHAPES, Depth, Facts, Lengths, marks
 
 # Rows are gathered into stretches, since each call into Polars has a fixed cost.
-_STRETCH_CELLS, _FEWEST_ROWS, _MOST_ROWS = 1_600_000, 16_000, 1 << 17
+_STRETCH_CELLS, _FEWEST_ROWS, _MOST_ROWS = 1_600_000, 16_000, 90_000
 _DISTINCT_CELLS = 4_000_000
 _SAMPLED_TEXTS = 4000
-_GROUPS, _SLICE_ROWS, _SLICE_CELLS = 16, 1 << 19, 1 << 21
+_GROUPS, _SLICE_ROWS, _SLICE_CELLS = 16, 1 << 20, 1 << 21
 
 
 class Reading(NamedTuple):
@@ -68,7 +68,7 @@ def survey_by_column(
         inputs = {value: str(at) for at, value in enumerate(dict.fromkeys(chain(*group)))}
         read = frame.select(to_polars(value).alias(name) for value, name in inputs.items())
         for start in range(0, rows, _SLICE_ROWS):
-            for batch in collect(read.slice(start, _SLICE_ROWS)).iter_slices(_MOST_ROWS):
+            for batch in batches(read.slice(start, _SLICE_ROWS)):
                 surveyor.add([batch[inputs[value]] for value in chain(*group)])
         return dict(zip(group, surveyor.result(), strict=True))
 
