@@ -16,8 +16,8 @@ from sqlalchemy import create_engine, text
 url, table, folder = sys.argv[1:]
 Path(folder).mkdir(exist_ok=True)
 engine = create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
-with engine.connect().execution_options(yield_per=100_000) as connection:
+with engine.connect().execution_options(stream_results=True) as connection:
     result = connection.execute(text(f"SELECT * FROM {table}"))
-    for number, rows in enumerate(result.partitions(), 1):
+    for number, rows in enumerate(result.partitions(100_000), 1):
         frame = pl.DataFrame(rows, schema=list(result.keys()), orient="row")
         frame.write_parquet(Path(folder, f"part_{number}.parquet"))
