@@ -39,7 +39,8 @@ def serving():
     def ready():
         for bucket in set(BUCKETS) - {each["Name"] for each in client.list_buckets()["Buckets"]}:
             client.create_bucket(Bucket=bucket)
-        client.put_object(Bucket="private", Key="ready", Body=b"ready" * 1000)
+        for bucket in BUCKETS:  # each is given its volumes at its first write
+            client.put_object(Bucket=bucket, Key="ready", Body=b"ready" * 1000)
 
     with scratch() as folder:
         (folder / "s3.json").write_text(json.dumps({"identities": IDENTITIES}))
