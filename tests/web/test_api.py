@@ -120,6 +120,7 @@ def test_sensitive_values_reach_only_the_download(serve, people, write):
     assert [each.url.path for each in replies if "Oslo" in each.text or each.is_error] == []
     assert table.column(0, search="Oslo") == []
     assert table.post("/rows", view={"sort": "city"}).status_code == 400
+    assert table.app.put(table.base + "/reading", json={"csv": {"header": False}}).is_error
     assert "Oslo" in table.get("/download", what=".csv").text
 
 

@@ -18,7 +18,7 @@ from tabvet.web.guard import refusal
 from tabvet.web.uploads import TooLargeError, limited
 
 _LARGEST_JSON = 4 << 20
-_STATUS = {StaleApprovalError: 409, UnknownTableError: 404, TooLargeError: 413}
+_STATUS: dict[type, int] = {StaleApprovalError: 409, UnknownTableError: 404, TooLargeError: 413}
 
 
 def endpoint(method: str, path: str, function: Callable[..., object]) -> Route:

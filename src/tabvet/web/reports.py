@@ -21,7 +21,7 @@ def profile(bench: Workbench) -> dict[str, Any]:
     with bench.working() as session:
         terms, name = session.subject.terms, bench.offer.name
         found = tabvet.profile(
-            session.table(), session.subject.contract, table=terms and terms.name
+            session.table(), session.subject.contract, table=terms.name if terms else None
         )
         return _drawn(structs.replace(found, name=name, source=_version(session)))
 

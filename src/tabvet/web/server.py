@@ -2,6 +2,7 @@
 
 import mimetypes
 import socket
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,14 +45,17 @@ class Server:
             lifespan="off",
             ws="none",
             proxy_headers=False,
-            timeout_graceful_shutdown=1,
         )
         self._uvicorn = uvicorn.Server(config)
 
     def run(self) -> None:
         """Until Ctrl-C or `stop`."""
-        with self._socket, suppress(KeyboardInterrupt):
-            self._uvicorn.run([self._socket])
+        # On the main thread, uvicorn would take Ctrl-C itself, and wait for a scan to end.
+        serving = threading.Thread(target=self._uvicorn.run, args=[[self._socket]], daemon=True)
+        serving.start()
+        with suppress(KeyboardInterrupt):
+            while serving.is_alive():
+                serving.join(0.5)  # on Windows, an endless wait cannot be interrupted
 
     def stop(self) -> None:
         self._uvicorn.should_exit = True

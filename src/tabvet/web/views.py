@@ -113,7 +113,7 @@ class Sheet:
         if view.sort is None:
             return np.flatnonzero(kept)
         order = self._sorted(view.sort, view.descending)
-        return order[kept[order]]
+        return np.compress(kept[order], order)
 
     def _match(self, text: str) -> Any:
         names = list(filter(self._is_legible, self._schema))

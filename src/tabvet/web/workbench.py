@@ -69,6 +69,9 @@ class Workbench:
         first = self._first_offer
         if part and first.origin != "upload":
             raise UsageError("name the sheet or table on the command line, or in the contract")
+        if self._sheet and any(column["masked"] for column in self._sheet.columns()):
+            # Read another way, they would go by other names, and be shown.
+            raise UsageError("it has sensitive columns, so say how it is read in the contract")
         self.offer = first._replace(csv=csv, data=f"{first.data}#{part}" if part else first.data)
 
     def describe(self) -> dict[str, Any]:

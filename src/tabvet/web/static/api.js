@@ -58,7 +58,9 @@ export function upload(file, listener) {
     request.responseType = "json";
     request.upload.onprogress = ({ loaded, total }) => listener({ done: loaded, total });
     request.onerror = () =>
-      reject(new Refusal(`${file.name} was not sent. It may be a folder, or the app has stopped.`, 0));
+      reject(
+        new Refusal(`${file.name} was not sent. It may be a folder, or the app has stopped.`, 0),
+      );
     request.onload = () =>
       request.status === 200
         ? resolve(request.response)

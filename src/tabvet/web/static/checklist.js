@@ -23,10 +23,19 @@ export class Checklist {
 
   constructor(page, data) {
     Object.assign(this, { page, data });
-    this.opener = h("button", { onclick: () => this.scan().then(() => this.body.focus()) }, icon("rescan"), "Scan");
+    this.opener = h(
+      "button",
+      { onclick: () => this.scan().then(() => this.body.focus()) },
+      icon("rescan"),
+      "Scan",
+    );
     [this.summary, this.outcome, this.footer] = [h("span.muted"), h(".outcome"), h("footer")];
     this.body = h(".findings", { tabindex: -1 });
-    const close = iconButton("close", "Close the checklist", () => (this.#reveal(false), this.opener.focus()));
+    const close = iconButton(
+      "close",
+      "Close the checklist",
+      () => (this.#reveal(false), this.opener.focus()),
+    );
     this.element = h(
       "aside.checklist",
       { hidden: true, "aria-label": "Checklist", onkeydown: (event) => this.#key(event) },
@@ -58,7 +67,16 @@ export class Checklist {
       const scan = await this.#waitFor("Scanning", this.page.api.post("/scan"));
       if (turn === this.#turn && this.page.isCurrent(scan)) this.#show(scan);
     } catch (error) {
-      if (turn === this.#turn) fill(this.body, notice("warning", "The scan stopped", error.message, h("button", { onclick: () => this.scan() }, "Try again")));
+      if (turn === this.#turn)
+        fill(
+          this.body,
+          notice(
+            "warning",
+            "The scan stopped",
+            error.message,
+            h("button", { onclick: () => this.scan() }, "Try again"),
+          ),
+        );
     }
   }
 
@@ -79,7 +97,8 @@ export class Checklist {
   }
 
   decide(findings, verdict) {
-    for (const finding of findings) if (finding.fix || verdict !== "allow") this.#verdicts.set(finding.id, verdict);
+    for (const finding of findings)
+      if (finding.fix || verdict !== "allow") this.#verdicts.set(finding.id, verdict);
     this.#draw();
   }
 
@@ -131,13 +150,24 @@ export class Checklist {
     const [{ findings, notes }, focused, { scrollTop }] = [scan, document.activeElement, this.body];
     this.#scan = scan;
     // A row that stays keeps its pin's place.
-    const row = (finding) => Object.assign(this.#rows.get(finding.id) ?? new FindingRow(finding, this), { finding });
+    const row = (finding) =>
+      Object.assign(this.#rows.get(finding.id) ?? new FindingRow(finding, this), { finding });
     this.#rows = new Map(findings.map((finding) => [finding.id, row(finding)]));
     fill(
       this.body,
       notes.map((note) => h("p.note.muted.small", null, capitalised(note))),
-      Object.keys(GROUPS).map((risk) => this.#group(risk, findings.filter((finding) => finding.risk === risk))),
-      !findings.length && notice("check", this.page.version ? "Nothing is left to fix" : "Nothing looks wrong", `${counted(scan.rows, "row")} scanned.`),
+      Object.keys(GROUPS).map((risk) =>
+        this.#group(
+          risk,
+          findings.filter((finding) => finding.risk === risk),
+        ),
+      ),
+      !findings.length &&
+        notice(
+          "check",
+          this.page.version ? "Nothing is left to fix" : "Nothing looks wrong",
+          `${counted(scan.rows, "row")} scanned.`,
+        ),
     );
     this.body.scrollTop = scrollTop;
     if (this.body.contains(focused)) focused.focus({ preventScroll: true });
@@ -152,14 +182,26 @@ export class Checklist {
   #group(risk, findings) {
     if (!findings.length) return null;
     const [name, meaning] = GROUPS[risk];
-    const all = (verdict) => h("button.link", { onclick: () => this.decide(findings, verdict) }, `${capitalised(verdict)} all`);
+    const all = (verdict) =>
+      h(
+        "button.link",
+        { onclick: () => this.decide(findings, verdict) },
+        `${capitalised(verdict)} all`,
+      );
     // What is risky is allowed one finding at a time.
-    const together = findings.length > 1 && [["low", "medium"].includes(risk) && all("allow"), all("skip")];
+    const together = findings.length > 1 && [
+      ["low", "medium"].includes(risk) && all("allow"),
+      all("skip"),
+    ];
     return h(
       "section",
       { "aria-label": name },
       h("header", null, h("h3", null, name, h("span.muted", null, meaning)), together),
-      h("ul", null, findings.map(({ id }) => this.#rows.get(id).element)),
+      h(
+        "ul",
+        null,
+        findings.map(({ id }) => this.#rows.get(id).element),
+      ),
     );
   }
 
@@ -169,10 +211,18 @@ export class Checklist {
 
   #draw() {
     this.drawFilters();
-    const [allowed, skipped, pending] = ["allow", "skip", null].map((verdict) => this.#having(verdict));
+    const [allowed, skipped, pending] = ["allow", "skip", null].map((verdict) =>
+      this.#having(verdict),
+    );
     const onlySkips = !allowed.length && skipped.filter((finding) => !finding.skipped).length;
-    fill(this.tally, `${allowed.length} allowed · ${skipped.length} skipped · ${pending.length} pending`);
-    fill(this.run, onlySkips ? `Record ${counted(onlySkips, "skip")}` : `Fix ${allowed.length} & run`);
+    fill(
+      this.tally,
+      `${allowed.length} allowed · ${skipped.length} skipped · ${pending.length} pending`,
+    );
+    fill(
+      this.run,
+      onlySkips ? `Record ${counted(onlySkips, "skip")}` : `Fix ${allowed.length} & run`,
+    );
     this.run.disabled = !allowed.length && !onlySkips;
   }
 
@@ -180,7 +230,12 @@ export class Checklist {
 
   async #apply() {
     const { page } = this;
-    const request = { digest: this.#scan.digest, round: this.#scan.round, verdicts: {}, automatic: [] };
+    const request = {
+      digest: this.#scan.digest,
+      round: this.#scan.round,
+      verdicts: {},
+      automatic: [],
+    };
     for (const { id, skipped } of this.#having("skip")) if (!skipped) request.verdicts[id] = "skip";
     for (const { id } of this.#having("allow")) {
       if (this.#verdicts.has(id)) request.verdicts[id] = "allow";
@@ -189,11 +244,19 @@ export class Checklist {
     const hasFixes = this.#having("allow").length > 0;
     this.isApplying = true;
     this.body.focus();
-    const applied = await this.#waitFor("Applying the fixes", page.api.post("/apply", request)).catch(complain);
+    const applied = await this.#waitFor(
+      "Applying the fixes",
+      page.api.post("/apply", request),
+    ).catch(complain);
     if (applied) this.#verdicts.clear();
     await page.refresh().finally(() => (this.isApplying = false));
     if (applied?.version) await this.#tell(applied.version);
-    else if (applied) toast(hasFixes ? "Those fixes changed nothing, so there is no new version." : "The skips are in the decision log.");
+    else if (applied)
+      toast(
+        hasFixes
+          ? "Those fixes changed nothing, so there is no new version."
+          : "The skips are in the decision log.",
+      );
   }
 
   async #tell(version) {
@@ -202,20 +265,43 @@ export class Checklist {
     const checked = h("p");
     fill(
       this.outcome,
-      h("p", null, icon("check"), h("span", null, h("strong", null, `Version ${version.number}: `), effect(version))),
+      h(
+        "p",
+        null,
+        icon("check"),
+        h("span", null, h("strong", null, `Version ${version.number}: `), effect(version)),
+      ),
       checked,
-      h("p.actions", null, h("a", { href: page.api.download(page.info.downloads[0]), download: true }, "Download"), link("See the changes", () => page.show("Versions")), link("Undo", () => page.undo(version.digest))),
+      h(
+        "p.actions",
+        null,
+        h("a", { href: page.api.download(page.info.downloads[0]), download: true }, "Download"),
+        link("See the changes", () => page.show("Versions")),
+        link("Undo", () => page.undo(version.digest)),
+      ),
     );
     if (!page.info.contract_table) return;
     fill(checked, h("span.muted", null, "Checking the contract…"));
     const { report } = await page.api.get("/checks");
-    const troubles = report.tables[0].checks.filter(({ outcome }) => ["fail", "error"].includes(outcome)).length;
-    fill(checked, icon(troubles ? "warning" : "check"), link(troubles ? `${counted(troubles, "check")} of the contract still ${troubles === 1 ? "fails" : "fail"}` : "The contract holds", () => page.show("Checks")));
+    const troubles = report.tables[0].checks.filter(({ outcome }) =>
+      ["fail", "error"].includes(outcome),
+    ).length;
+    fill(
+      checked,
+      icon(troubles ? "warning" : "check"),
+      link(
+        troubles
+          ? `${counted(troubles, "check")} of the contract still ${troubles === 1 ? "fails" : "fail"}`
+          : "The contract holds",
+        () => page.show("Checks"),
+      ),
+    );
   }
 
   #key(event) {
     if (event.target.matches("select") || event.altKey) return;
-    if (event.ctrlKey || event.metaKey) return event.key === "Enter" && this.footer.querySelector("button")?.click();
+    if (event.ctrlKey || event.metaKey)
+      return event.key === "Enter" && this.footer.querySelector("button")?.click();
     const rows = [...this.body.querySelectorAll(".finding")];
     const at = rows.indexOf(event.target.closest(".finding"));
     const row = [...this.#rows.values()].find(({ element }) => element === rows[at]);

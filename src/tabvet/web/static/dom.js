@@ -8,7 +8,8 @@ export function h(selector, attributes, ...children) {
   for (const [name, given] of Object.entries(attributes ?? {})) {
     if (name.startsWith("on")) element[name] = given;
     else if (given == null) continue;
-    else if (typeof given === "boolean" && !name.startsWith("aria-")) element.toggleAttribute(name, given);
+    else if (typeof given === "boolean" && !name.startsWith("aria-"))
+      element.toggleAttribute(name, given);
     else element.setAttribute(name, given);
   }
   return fill(element, ...children);
@@ -52,7 +53,8 @@ export const iconButton = (name, label, onclick, attributes) =>
   h("button.quiet", { onclick, title: label, "aria-label": label, ...attributes }, icon(name));
 
 export const grouped = (number) => number.toLocaleString("en");
-export const counted = (count, noun, plural = `${noun}s`) => `${grouped(count)} ${count === 1 ? noun : plural}`;
+export const counted = (count, noun, plural = `${noun}s`) =>
+  `${grouped(count)} ${count === 1 ? noun : plural}`;
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** A cell's text, with outer or doubled spaces, and characters that draw nothing, made visible. */
@@ -60,14 +62,27 @@ export function value(text, absent = "missing") {
   if (!text) return h("span.absent", null, text === "" ? "empty" : absent);
   const parts = text.split(/(^\s+|\s+$|\s{2,}|[\p{Cc}\p{Cf}\u00a0])/u);
   const sign = (character) => (character === "\n" ? "↵" : /\s/.test(character) ? "·" : "¤");
-  return h("bdi", null, parts.map((part, at) => (at % 2 ? h("span.unseen", null, [...part].map(sign).join("")) : part)));
+  return h(
+    "bdi",
+    null,
+    parts.map((part, at) => (at % 2 ? h("span.unseen", null, [...part].map(sign).join("")) : part)),
+  );
 }
 
 /** A value, and what a fix or a version makes of it. */
 export function change(before, after) {
   const [old, fresh] = [value(before), value(after || null)];
-  if (before && after) [[old, before, after], [fresh, after, before]].forEach((side) => stress(...side));
-  return h("span.change", null, h("del", null, old), h("span.becomes", null, h("span.muted", null, "→"), h("ins", null, fresh)));
+  if (before && after)
+    [
+      [old, before, after],
+      [fresh, after, before],
+    ].forEach((side) => stress(...side));
+  return h(
+    "span.change",
+    null,
+    h("del", null, old),
+    h("span.becomes", null, h("span.muted", null, "→"), h("ins", null, fresh)),
+  );
 }
 
 /** In a long value, a wrong letter is hard to spot, so what differs from `other` is set in bold. */
@@ -75,19 +90,35 @@ function stress(element, text, other) {
   if (element.childNodes.length !== 1 || text.length < 6) return;
   const [own, theirs] = [[...text], [...other]];
   const head = own.findIndex((letter, at) => letter !== theirs[at]);
-  const tail = own.findLastIndex((letter, at) => letter !== theirs[at + theirs.length - own.length]);
-  const differs = (at) => (own.length === theirs.length ? own[at] !== theirs[at] : head >= 0 && at >= head && at <= tail);
+  const tail = own.findLastIndex(
+    (letter, at) => letter !== theirs[at + theirs.length - own.length],
+  );
+  const differs = (at) =>
+    own.length === theirs.length ? own[at] !== theirs[at] : head >= 0 && at >= head && at <= tail;
   if (own.filter((_, at) => differs(at)).length > own.length / 2) return;
-  fill(element, own.map((letter, at) => (differs(at) ? h("b", null, letter) : letter))).normalize();
+  fill(
+    element,
+    own.map((letter, at) => (differs(at) ? h("b", null, letter) : letter)),
+  ).normalize();
 }
 
 /** What stands in for content that is not there. */
 export const notice = (symbol, title, text, ...more) =>
-  h(".notice", null, h(".emblem", null, icon(symbol)), h("h2", null, title), text && h("p.muted", null, text), more);
+  h(
+    ".notice",
+    null,
+    h(".emblem", null, icon(symbol)),
+    h("h2", null, title),
+    text && h("p.muted", null, text),
+    more,
+  );
 
 /** A labelled bar. Its `update` takes the server's progress. */
 export function waiting(label) {
-  const [bar, detail] = [h("progress", { "aria-label": label }), h("p.muted.small", null, "\u00a0")];
+  const [bar, detail] = [
+    h("progress", { "aria-label": label }),
+    h("p.muted.small", null, "\u00a0"),
+  ];
   const element = h(".notice.waiting", null, h("h2", null, label), bar, detail);
   element.update = ({ stage, done, total }) => {
     if (total) bar.value = done / total;

@@ -4,7 +4,7 @@ import { fill, grouped, h, icon, value } from "./dom.js";
 
 const ROW = 30; // pixels, as in grid.css
 const TALLEST = 6e6; // Browsers cap an element's height, so beyond this the scrollbar is scaled.
-const [NARROWEST, WIDEST, CHARACTER, PADDING] = [64, 300, 7.5, 28];
+const [NARROWEST, WIDEST, PADDING, DIGIT, ICON] = [64, 320, 28, 7.5, 12];
 const FLASH_MS = 1600;
 const NUMBER = /^\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*$/i;
 const HEADER = -1;
@@ -20,7 +20,11 @@ export class Grid {
     this.owner = owner;
     this.window = h(".window", { role: "presentation" });
     this.extent = h(".extent", { role: "presentation" }, this.window);
-    this.element = h(".grid", { role: "grid", tabindex: 0, "aria-label": "Rows", "aria-readonly": true }, this.extent);
+    this.element = h(
+      ".grid",
+      { role: "grid", tabindex: 0, "aria-label": "Rows", "aria-readonly": true },
+      this.extent,
+    );
     this.element.onscroll = () => this.draw();
     this.element.onkeydown = (event) => this.#key(event);
     this.element.onclick = (event) => this.#clicked(event);
@@ -30,7 +34,8 @@ export class Grid {
 
   show(columns, pages, view) {
     if (JSON.stringify(columns) !== JSON.stringify(this.columns)) this.#layout = null;
-    if (view !== this.view && this.#cursor?.position !== HEADER) this.#cursor = this.#flashed = null;
+    if (view !== this.view && this.#cursor?.position !== HEADER)
+      this.#cursor = this.#flashed = null;
     Object.assign(this, { columns, pages, view });
   }
 
@@ -46,7 +51,8 @@ export class Grid {
   flash(position, column) {
     const flashed = (this.#flashed = { position, column, since: performance.now() });
     setTimeout(() => this.#flashed === flashed && ((this.#flashed = null), this.draw()), FLASH_MS);
-    if (position !== HEADER && !this.#inSight(position)) this.#top = (position - Math.floor(this.#height / ROW / 2)) * ROW;
+    if (position !== HEADER && !this.#inSight(position))
+      this.#top = (position - Math.floor(this.#height / ROW / 2)) * ROW;
     this.#select(position, column < 0 ? (this.#cursor?.column ?? 0) : column);
   }
 
@@ -70,10 +76,21 @@ export class Grid {
     const end = Math.min(Math.ceil((this.#top + this.#height) / ROW), pages.total);
     const [from, to] = [element.scrollLeft, element.scrollLeft + element.clientWidth - gutter];
     const seen = [...this.columns.keys()].filter((at) => lefts[at + 1] > from && lefts[at] < to);
-    const rows = Array.from({ length: Math.max(0, end - first) }, (_, at) => this.#row(first + at, seen));
-    const nothing = pages.total === 0 && h("p.nothing.muted", null, this.view.search || this.view.finding ? "No rows match the filter." : "This table has no rows.");
+    const rows = Array.from({ length: Math.max(0, end - first) }, (_, at) =>
+      this.#row(first + at, seen),
+    );
+    const nothing =
+      pages.total === 0 &&
+      h(
+        "p.nothing.muted",
+        null,
+        this.view.search || this.view.finding
+          ? "No rows match the filter."
+          : "This table has no rows.",
+      );
     fill(this.window, this.#header(seen), rows, nothing);
-    if (this.window.querySelector("#cursor")) element.setAttribute("aria-activedescendant", "cursor");
+    if (this.window.querySelector("#cursor"))
+      element.setAttribute("aria-activedescendant", "cursor");
     else element.removeAttribute("aria-activedescendant");
     if (pages.total) pages.want(first, end);
     this.owner.onSelect(this.#selected());
@@ -85,17 +102,25 @@ export class Grid {
   #measure() {
     if (!this.#layout?.isFinal) {
       const sample = this.pages.sample();
+      const ruler = new OffscreenCanvas(0, 0).getContext("2d");
+      ruler.font = `13px ${getComputedStyle(this.element).fontFamily}`;
+      // The grid sets digits and signs all as wide as a zero.
+      const widthOf = (text) =>
+        ruler.measureText(text.slice(0, 80).replace(/[\d+-]/g, "0")).width * 1.06;
       const lefts = [0];
       const numeric = this.columns.map(({ name }, at) => {
         const texts = sample.map(({ cells }) => cells[at]).filter(Boolean);
-        const longest = Math.max(name.length + 1, ...texts.map((text) => text.length));
-        lefts.push(lefts.at(-1) + Math.round(Math.min(WIDEST, Math.max(NARROWEST, PADDING + CHARACTER * longest))));
+        const longest = [...new Set(texts)].sort((a, b) => b.length - a.length).slice(0, 5);
+        const needed = Math.max(widthOf(name) + ICON, ...longest.map(widthOf));
+        lefts.push(
+          lefts.at(-1) + Math.round(Math.min(WIDEST, Math.max(NARROWEST, PADDING + needed))),
+        );
         return texts.filter((text) => NUMBER.test(text)).length > texts.length * 0.7;
       });
       this.#layout = { lefts, numeric, isFinal: sample.length > 0 };
     }
     // It never narrows, since the few rows of a filter may have long numbers.
-    const gutter = PADDING + CHARACTER * grouped(Math.max(10, this.pages.total)).length;
+    const gutter = Math.round(PADDING + DIGIT * grouped(Math.max(10, this.pages.total)).length);
     this.#layout.gutter = Math.max(gutter, this.#layout.gutter ?? 0);
     return this.#layout;
   }
@@ -103,22 +128,53 @@ export class Grid {
   #header(seen) {
     const cells = seen.map((at) => {
       const { name, masked, sortable } = this.columns[at];
-      const order = this.view.sort !== name ? null : this.view.descending ? "descending" : "ascending";
-      const attributes = { role: "columnheader", title: masked ? `${name} is sensitive` : name, "aria-sort": order };
+      const order =
+        this.view.sort !== name ? null : this.view.descending ? "descending" : "ascending";
+      const attributes = {
+        role: "columnheader",
+        title: masked ? `${name} is sensitive` : name,
+        "aria-sort": order,
+      };
       const symbol = masked ? "lock" : { ascending: "up", descending: "down" }[order];
-      return this.#placed(h(sortable ? ".cell.sortable" : ".cell", attributes, value(name), symbol && icon(symbol)), HEADER, at);
+      return this.#placed(
+        h(sortable ? ".cell.sortable" : ".cell", attributes, value(name), symbol && icon(symbol)),
+        HEADER,
+        at,
+      );
     });
-    return h(".row.head", { role: "row", "aria-rowindex": 1 }, h(".gutter", { role: "columnheader", "aria-label": "Row" }), cells);
+    return h(
+      ".row.head",
+      { role: "row", "aria-rowindex": 1 },
+      h(".gutter", { role: "columnheader", "aria-label": "Row" }),
+      cells,
+    );
   }
 
   #row(position, seen) {
     const found = this.pages.at(position);
     const cells = seen.map((at) => {
-      const text = !found ? null : this.columns[at].masked ? h("span.absent", { "aria-label": "hidden" }, "••••••") : value(found.cells[at], "–");
-      return this.#marked(this.#placed(h(".cell", { role: "gridcell" }, text), position, at), found, at);
+      const text = !found
+        ? null
+        : this.columns[at].masked
+          ? h("span.absent", { "aria-label": "hidden" }, "••••••")
+          : value(found.cells[at], "–");
+      return this.#marked(
+        this.#placed(h(".cell", { role: "gridcell" }, text), position, at),
+        found,
+        at,
+      );
     });
-    const number = this.#marked(h(".gutter", { role: "rowheader" }, found && grouped(found.row)), found, null);
-    const row = h(found ? ".row" : ".row.loading", { role: "row", "aria-rowindex": position + 2, "data-row": found?.row }, number, cells);
+    const number = this.#marked(
+      h(".gutter", { role: "rowheader" }, found && grouped(found.row)),
+      found,
+      null,
+    );
+    const row = h(
+      found ? ".row" : ".row.loading",
+      { role: "row", "aria-rowindex": position + 2, "data-row": found?.row },
+      number,
+      cells,
+    );
     row.style.top = `${Math.round((position + 1) * ROW - this.#top)}px`;
     return row;
   }
@@ -147,14 +203,23 @@ export class Grid {
   }
 
   #suspicion(row, columns) {
-    const [mark] = columns.flatMap((column) => row?.marks.filter((each) => each.column === column) ?? []);
+    const [mark] = columns.flatMap(
+      (column) => row?.marks.filter((each) => each.column === column) ?? [],
+    );
     return { mark, finding: mark && this.owner.findingOf(mark.finding) };
   }
 
   #selected() {
     const { position, column } = this.#cursor ?? {};
     const row = this.#cursor && this.pages.at(position);
-    return row && { row: row.row, column: this.columns[column], text: row.cells[column], ...this.#suspicion(row, [column, null]) };
+    return (
+      row && {
+        row: row.row,
+        column: this.columns[column],
+        text: row.cells[column],
+        ...this.#suspicion(row, [column, null]),
+      }
+    );
   }
 
   // Scrolling
@@ -178,7 +243,10 @@ export class Grid {
   #bringIn(column) {
     if (column < 0) return;
     const [{ lefts, gutter }, { element }] = [this.#layout, this];
-    element.scrollLeft = Math.min(lefts[column], Math.max(element.scrollLeft, lefts[column + 1] + gutter - element.clientWidth));
+    element.scrollLeft = Math.min(
+      lefts[column],
+      Math.max(element.scrollLeft, lefts[column + 1] + gutter - element.clientWidth),
+    );
   }
 
   #moveTo(top) {
@@ -188,7 +256,8 @@ export class Grid {
   }
 
   #placeScrollbar() {
-    if (this.pages.total !== null) this.#top = Math.max(0, Math.min(this.#top, this.#length - this.#height));
+    if (this.pages.total !== null)
+      this.#top = Math.max(0, Math.min(this.#top, this.#length - this.#height));
     const wanted = this.#top / this.#scale;
     if (Math.abs(this.element.scrollTop - wanted) >= 1) this.element.scrollTop = wanted;
     this.#ownScroll = this.element.scrollTop;
@@ -210,14 +279,18 @@ export class Grid {
     column = Math.max(0, Math.min(column, this.columns.length - 1));
     this.#cursor = { position, column };
     this.#bringIn(column);
-    const nearest = Math.min(position * ROW, Math.max(this.#top, (position + 1) * ROW - this.#height));
+    const nearest = Math.min(
+      position * ROW,
+      Math.max(this.#top, (position + 1) * ROW - this.#height),
+    );
     this.#moveTo(position === HEADER ? this.#top : nearest);
   }
 
   #activate() {
     const { position, column } = this.#cursor;
     const finding = this.#selected()?.finding;
-    if (position === HEADER && this.columns[column].sortable) this.owner.onSort(this.columns[column].name);
+    if (position === HEADER && this.columns[column].sortable)
+      this.owner.onSort(this.columns[column].name);
     else if (finding) this.owner.onOpen(finding.id);
   }
 
@@ -229,7 +302,10 @@ export class Grid {
   }
 
   #key(event) {
-    const { position, column } = this.#cursor ?? { position: Math.ceil(this.#top / ROW), column: 0 };
+    const { position, column } = this.#cursor ?? {
+      position: Math.ceil(this.#top / ROW),
+      column: 0,
+    };
     const [step, screen] = [this.#cursor ? 1 : 0, Math.floor(this.#height / ROW)];
     const far = event.ctrlKey || event.metaKey;
     const target = {
@@ -244,7 +320,8 @@ export class Grid {
     }[event.key];
     if (target) this.#select(...target);
     else if (event.key === "Enter" && this.#cursor) this.#activate();
-    else if (far && event.key === "c" && this.#selected()) navigator.clipboard.writeText(this.#selected().text ?? "");
+    else if (far && event.key === "c" && this.#selected())
+      navigator.clipboard.writeText(this.#selected().text ?? "");
     else return;
     event.preventDefault();
   }

@@ -6,29 +6,75 @@ import { grouped, h, icon } from "./dom.js";
 const ORIGINS = { file: "Named at start", contract: "In the contract", upload: "Dropped earlier" };
 
 export function home(workspace, { open, take, refresh }) {
-  const picker = h("input", { type: "file", hidden: true, onchange: () => take([...picker.files]).finally(() => (picker.value = "")) });
+  const picker = h("input", {
+    type: "file",
+    hidden: true,
+    onchange: () => take([...picker.files]).finally(() => (picker.value = "")),
+  });
   const revoke = (detector) => call("PUT", "/always", { detector, allowed: false }).then(refresh);
   return h(
     ".home",
     null,
-    h("header", null, h("h1", null, "See what is wrong with a table"), h("p.muted", null, "Each fault comes with its evidence and one fix. Nothing changes until you allow it.")),
+    h(
+      "header",
+      null,
+      h("h1", null, "See what is wrong with a table"),
+      h(
+        "p.muted",
+        null,
+        "Each fault comes with its evidence and one fix. Nothing changes until you allow it.",
+      ),
+    ),
     h(
       ".dropzone",
       null,
       h(".emblem", null, icon("upload")),
       h("h2", null, "Drop a file here"),
       h("button.primary", { onclick: () => picker.click() }, "Choose a file"),
-      h("p.muted.small", null, `CSV, Excel, JSON, Parquet, Arrow or SQLite, up to ${grouped(workspace.upload_limit / 1e6)} MB. It stays on this computer.`),
+      h(
+        "p.muted.small",
+        null,
+        `CSV, Excel, JSON, Parquet, Arrow or SQLite, up to ${grouped(workspace.upload_limit / 1e6)} MB. It stays on this computer.`,
+      ),
       picker,
     ),
     section(`Tables in ${workspace.folder}`, workspace.tables, (table) =>
-      h("button.entry", { onclick: () => open(table.id) }, icon("table"), h("strong", null, table.name), h("span.muted", null, ORIGINS[table.origin])),
+      h(
+        "button.entry",
+        { onclick: () => open(table.id) },
+        icon("table"),
+        h("strong", null, table.name),
+        h("span.muted", null, ORIGINS[table.origin]),
+      ),
     ),
-    section("Always allowed, when the risk is low or medium", workspace.always_allowed, (detector) =>
-      h(".entry", null, icon("check"), h("strong", null, detector), h("button.link", { onclick: () => revoke(detector), "aria-label": `Revoke ${detector}` }, "Revoke")),
+    section(
+      "Always allowed, when the risk is low or medium",
+      workspace.always_allowed,
+      (detector) =>
+        h(
+          ".entry",
+          null,
+          icon("check"),
+          h("strong", null, detector),
+          h(
+            "button.link",
+            { onclick: () => revoke(detector), "aria-label": `Revoke ${detector}` },
+            "Revoke",
+          ),
+        ),
     ),
   );
 }
 
 const section = (title, items, draw) =>
-  items.length > 0 && h("section", null, h("h2.eyebrow", null, title), h("ul.entries", null, items.map((item) => h("li", null, draw(item)))));
+  items.length > 0 &&
+  h(
+    "section",
+    null,
+    h("h2.eyebrow", null, title),
+    h(
+      "ul.entries",
+      null,
+      items.map((item) => h("li", null, draw(item))),
+    ),
+  );

@@ -20,15 +20,33 @@ async function show() {
   try {
     workspace = await call("GET", "/workspace");
   } catch (error) {
-    fill(stage, notice("warning", "The workspace cannot be opened", error.message, h("button", { onclick: show }, "Try again")));
+    fill(
+      stage,
+      notice(
+        "warning",
+        "The workspace cannot be opened",
+        error.message,
+        h("button", { onclick: show }, "Try again"),
+      ),
+    );
     return;
   } finally {
     page?.close();
     page = null;
   }
   const id = place().get("table") ?? workspace.start;
-  const brand = h("button.brand", { onclick: () => go(""), title: "All tables" }, h("img", { src: "/static/logo.svg", alt: "" }), "tabvet");
-  if (id) page = new TablePage(id, workspace.tables.find((table) => table.id === id), () => workspace.auto_scan);
+  const brand = h(
+    "button.brand",
+    { onclick: () => go(""), title: "All tables" },
+    h("img", { src: "/static/logo.svg", alt: "" }),
+    "tabvet",
+  );
+  if (id)
+    page = new TablePage(
+      id,
+      workspace.tables.find((table) => table.id === id),
+      () => workspace.auto_scan,
+    );
   else document.title = "tabvet";
   fill(bar, brand, page?.heading, shield());
   fill(stage, page?.element ?? home(workspace, { open: go, take, refresh: show }));
@@ -37,10 +55,17 @@ async function show() {
 
 function shield() {
   const label = h("span");
-  const button = h("button.shield", { role: "switch", "aria-label": "Scan automatically" }, icon("shield"), label);
+  const button = h(
+    "button.shield",
+    { role: "switch", "aria-label": "Scan automatically" },
+    icon("shield"),
+    label,
+  );
   const draw = () => {
     button.ariaChecked = workspace.auto_scan;
-    button.title = workspace.auto_scan ? "Each table is scanned as it opens" : "Tables are scanned only when you ask";
+    button.title = workspace.auto_scan
+      ? "Each table is scanned as it opens"
+      : "Tables are scanned only when you ask";
     fill(label, `Auto-scan ${workspace.auto_scan ? "on" : "off"}`);
   };
   button.onclick = async () => {
@@ -57,7 +82,9 @@ async function take(files) {
   const [file] = files;
   if (file.size > workspace.upload_limit) {
     const advice = "Name it on the command line instead: tabvet ui FILE";
-    throw new Error(`${file.name} is over the limit of ${workspace.upload_limit / 1e6} MB. ${advice}`);
+    throw new Error(
+      `${file.name} is over the limit of ${workspace.upload_limit / 1e6} MB. ${advice}`,
+    );
   }
   const wait = waiting(`Taking in ${file.name}`);
   const veil = document.body.appendChild(h(".veil", null, wait));
@@ -82,6 +109,9 @@ function acceptDrops() {
 
 // Whatever goes wrong, and has no better place to be shown, becomes a toast.
 addEventListener("unhandledrejection", (event) => complain(event.reason));
-addEventListener("popstate", () => (place().get("table") ?? workspace?.start) !== page?.id && show());
+addEventListener(
+  "popstate",
+  () => (place().get("table") ?? workspace?.start) !== page?.id && show(),
+);
 acceptDrops();
 show();

@@ -20,7 +20,12 @@ export class Pages {
   constructor(page, view, onChange, previous) {
     Object.assign(this, { page, view, onChange });
     this.size = Math.max(10, Math.min(100, Math.floor(CELLS_A_PAGE / page.info.columns.length)));
-    if (previous) [this.total, this.complete, this.#outdated] = [previous.total, previous.complete, previous.#kept];
+    if (previous)
+      [this.total, this.complete, this.#outdated] = [
+        previous.total,
+        previous.complete,
+        previous.#kept,
+      ];
     this.#follow();
   }
 
@@ -39,8 +44,12 @@ export class Pages {
 
   /** Fetch these rows. A dragged scrollbar passes many pages, so only the latest wish counts. */
   want(first, last) {
-    const page = (position) => Math.floor(Math.max(0, Math.min(position, this.total - 1)) / this.size);
-    const between = Array.from({ length: page(last) - page(first) + 1 }, (_, at) => page(first) + at);
+    const page = (position) =>
+      Math.floor(Math.max(0, Math.min(position, this.total - 1)) / this.size);
+    const between = Array.from(
+      { length: page(last) - page(first) + 1 },
+      (_, at) => page(first) + at,
+    );
     this.#wanted = [...between, page(last + this.size / 2), page(first - this.size / 2)];
     this.#next();
   }
@@ -51,7 +60,8 @@ export class Pages {
 
   #next() {
     for (const number of this.#wanted) {
-      if (!this.#closed && !this.#kept.has(number) && this.#asked.size < REQUESTS_AT_ONCE) this.#fetch(number);
+      if (!this.#closed && !this.#kept.has(number) && this.#asked.size < REQUESTS_AT_ONCE)
+        this.#fetch(number);
     }
   }
 

@@ -7,7 +7,9 @@ let charts;
 
 /** The app's only markup from a string. The report's templates have escaped every value in it. */
 async function drawn(html) {
-  charts ??= new Promise((onload) => document.head.append(h("script", { src: "/static/charts.js", onload })));
+  charts ??= new Promise((onload) =>
+    document.head.append(h("script", { src: "/static/charts.js", onload })),
+  );
   await charts;
   return Object.assign(h(".report"), { innerHTML: html });
 }
@@ -26,7 +28,8 @@ export async function checksTab(page) {
     toast([`Saved as table ${saved.table} in ${saved.path}.`, ...saved.notes].join(" "));
   }
   const button = h("button.primary", { onclick: save }, "Infer and save a contract");
-  const text = "A contract pins the columns, their types and what may be missing, so that the next file can be checked against it. It is inferred from the current version, so clean first.";
+  const text =
+    "A contract pins the columns, their types and what may be missing, so that the next file can be checked against it. It is inferred from the current version, so clean first.";
   return notice("shield", "This table has no contract yet", text, button);
 }
 
@@ -34,5 +37,11 @@ export async function historyTab(page) {
   const { html } = await page.api.get("/history");
   if (html) return drawn(html);
   const first = page.info.contract_table ? "Add" : "Save a contract on the Checks tab, and add";
-  return notice("trend", "No history is kept", [`${first} `, h("code", null, "history: true"), " to it. Each ", h("code", null, "tabvet check"), " then records a run, and its trends show here."]);
+  return notice("trend", "No history is kept", [
+    `${first} `,
+    h("code", null, "history: true"),
+    " to it. Each ",
+    h("code", null, "tabvet check"),
+    " then records a run, and its trends show here.",
+  ]);
 }

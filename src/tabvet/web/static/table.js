@@ -5,11 +5,12 @@ import { DataTab } from "./data.js";
 import { fill, h, notice, waiting } from "./dom.js";
 import { readingForm } from "./reading.js";
 import { checksTab, historyTab, profileTab } from "./reports.js";
-import { toast } from "./toast.js";
+import { toast, withdrawOffer } from "./toast.js";
 import { versionsTab } from "./versions.js";
 
 // Each of these is drawn afresh when it is chosen.
 const TABS = { Versions: versionsTab, Profile: profileTab, Checks: checksTab, History: historyTab };
+const UPLOAD_FOLDER = /^.*uploads[\\/][0-9a-f]{16}[\\/]/;
 
 export class TablePage {
   #tab = "Data";
@@ -24,7 +25,11 @@ export class TablePage {
     this.tabs = ["Data", ...Object.keys(TABS)].map((tab) =>
       h("button", { role: "tab", id: `tab-${tab}`, onclick: () => this.show(tab) }, tab),
     );
-    this.tablist = h("nav", { role: "tablist", hidden: true, onkeydown: (event) => this.#arrow(event) }, this.tabs);
+    this.tablist = h(
+      "nav",
+      { role: "tablist", hidden: true, onkeydown: (event) => this.#arrow(event) },
+      this.tabs,
+    );
     this.heading = [h("h1", { title: name }, name), this.chip, this.tablist];
     this.element = h(".table-page", { role: "tabpanel" }, waiting(`Opening ${name}`));
     this.report = h(".report-pane");
@@ -50,7 +55,8 @@ export class TablePage {
     this.close();
     this.tablist.hidden = true;
     const form = error.status === 400 && this.offer && readingForm(this);
-    fill(this.element, notice("warning", "This table cannot be read", error.message, form));
+    const message = error.message.replace(UPLOAD_FOLDER, "");
+    fill(this.element, notice("warning", "This table cannot be read", message, form));
   }
 
   close() {
@@ -60,6 +66,7 @@ export class TablePage {
   async show(name) {
     const turn = ++this.#turn;
     this.#tab = name;
+    withdrawOffer();
     for (const tab of this.tabs) {
       tab.ariaSelected = tab.textContent === name;
       tab.tabIndex = tab.textContent === name ? 0 : -1;

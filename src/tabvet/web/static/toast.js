@@ -8,7 +8,7 @@ const SHOWN_MS = 7000;
 export function toast(text, { action, failure } = {}) {
   const close = () => element.remove();
   const element = h(
-    ".toast",
+    action ? ".toast.offer" : ".toast",
     null,
     failure && icon("warning"),
     h("p", null, text),
@@ -18,5 +18,8 @@ export function toast(text, { action, failure } = {}) {
   document.getElementById("toasts").replaceChildren(element);
   if (!failure) setTimeout(close, SHOWN_MS);
 }
+
+/** An action is about what was on show when it was offered. */
+export const withdrawOffer = () => document.querySelector(".toast.offer")?.remove();
 
 export const complain = (error) => toast(error.message, { failure: true });
