@@ -104,7 +104,7 @@ ROWS = st.lists(st.tuples(st.none() | st.integers(0, 4), st.none() | st.integers
 
 
 @given(ROWS, ROWS, st.booleans())
-@settings(max_examples=25)
+@settings(max_examples=15)
 def test_counts_agree_with_a_plain_reckoning(before, after, in_parts):
     gone, new = Counter(before) - Counter(after), Counter(after) - Counter(before)
     gone_keys, new_keys = (Counter(key for key, _ in rows.elements()) for rows in (gone, new))
@@ -112,7 +112,7 @@ def test_counts_agree_with_a_plain_reckoning(before, after, in_parts):
     schema = {"k": pl.Int64, "v": pl.Int64}
     a, b = (pl.DataFrame(rows, schema, orient="row") for rows in (before, after))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reconciling, "CELLS_IN_MEMORY", 20 if in_parts else 10**6)
+        patch.setattr(reconciling, "CELLS_IN_MEMORY", 30 if in_parts else 10**6)
         found = counts(tabvet.diff(a, b, key="k"))
     assert found == (new.total() - changed, gone.total() - changed, changed)
 

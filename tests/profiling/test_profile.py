@@ -168,7 +168,7 @@ def large():
     rng, rows = np.random.default_rng(5), 300_000
     return pl.select(
         x=pl.Series(rng.lognormal(0, 2, rows)),
-        user="u" + pl.lit(pl.Series(rng.zipf(1.1, rows))).cast(pl.String),
+        user="u" + pl.lit(pl.Series(rng.zipf(1.04, rows))).cast(pl.String),
         few=pl.Series(rng.integers(0, 9, rows)),
     )
 
@@ -179,7 +179,8 @@ def test_estimates_are_close_and_marked_and_exact_removes_them(
 ):
     monkeypatch.setattr(profiling, "_CELLS_IN_ONE_READ", cells_in_one_read)
     data = pl.concat([large, large.head(7)])
-    rough, exact = tabvet.profile(data), tabvet.profile(data, exact=True)
+    data.write_parquet("t.parquet", row_group_size=50_000)
+    rough, exact = tabvet.profile("t.parquet"), tabvet.profile("t.parquet", exact=True)
     assert [c.distinct_method for c in rough.columns] == ["hyperloglog", "hyperloglog", "exact"]
     assert [c.distinct for c in exact.columns] == [column.n_unique() for column in data]
     for guess, truth in zip(rough.columns, exact.columns, strict=True):
@@ -191,7 +192,7 @@ def test_estimates_are_close_and_marked_and_exact_removes_them(
     assert rough["x"].outliers == pytest.approx(exact["x"].outliers, rel=0.01)
     assert rough["x"].std == pytest.approx(data["x"].std())
     assert rough.duplicates.count == exact.duplicates.count == 7
-    assert rough.to_dict() == tabvet.profile(data).to_dict()
+    assert rough.to_dict() == tabvet.profile("t.parquet").to_dict()
     for shown in (repr, lambda p: render(p, "html").partition("<main")[2].partition("</main")[0]):
         assert "≈" in shown(rough)
         assert "≈" not in shown(exact)

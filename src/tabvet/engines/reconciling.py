@@ -7,7 +7,7 @@ and pairs are found a part at a time, so memory is bounded.
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 from math import ceil
 from typing import Any, Literal, NamedTuple
@@ -16,7 +16,7 @@ import polars as pl
 from msgspec import Struct, structs
 
 from tabvet.analytics.keys import fingerprint
-from tabvet.analytics.spill import Spool, partitioned
+from tabvet.analytics.spill import MEMORY_BYTES, Spool, partitioned
 from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import dtype_of, to_polars
@@ -27,7 +27,8 @@ from tabvet.model.types import OTHER, REAL, TEXT, Spelling
 from tabvet.model.values import spell
 from tabvet.sources.table import ROW, Table
 
-CELLS_IN_MEMORY = 4_000_000
+CELLS_IN_MEMORY = 3_000_000
+_BUCKETS = 16
 Change = Literal["added", "removed", "changed"]
 Pair = tuple[Column, Column]
 _AFTER, _TURN = "_after", "turn"
@@ -117,19 +118,20 @@ def compare_rows(
     misfits = [each for at, pair in enumerate(columns) if (each := _misfits(pair, f"text{at}"))]
     keys += [each for at, pair in enumerate(key) if (each := _misfits(pair, f"odd{at}"))]
     judge = _Judge(keys, [*cells, *misfits], tolerance, examples)
-    with _errors(), Spool() as before, Spool() as after:
-        rows = sum(
-            _set_aside(table, side, [*keys, *cells, *misfits], spool)
-            for side, (table, spool) in enumerate(zip(tables, (before, after), strict=True))
-        )
-        parts = ceil(rows * (len(keys) + len(cells) + 1) / CELLS_IN_MEMORY)
-        hashed = fingerprint([each.slot for each in keys])
-        with (
-            partitioned(before.scan(), hashed, parts) as befores,
-            partitioned(after.scan(), hashed, parts) as afters,
-        ):
-            for ours, theirs in zip(befores, afters, strict=True):
-                judge.add(ours.collect(), theirs.collect())
+    held, hashed = [*keys, *cells, *misfits], fingerprint([each.slot for each in keys])
+    with _errors(), ExitStack() as stack:
+        budget = MEMORY_BYTES // 2 // _BUCKETS
+        sides = [[stack.enter_context(Spool(budget)) for _ in range(_BUCKETS)] for _ in tables]
+        rows = sum(_deal(tables[side], side, held, hashed, sides[side]) for side in (0, 1))
+        loads = ceil(rows * len(held) / CELLS_IN_MEMORY) or 1
+        for start in range(0, _BUCKETS, step := max(_BUCKETS // loads, 1)):
+            pair = [pl.concat(s.scan() for s in side[start : start + step]) for side in sides]
+            with (
+                partitioned(pair[0], hashed // _BUCKETS, ceil(loads / _BUCKETS)) as befores,
+                partitioned(pair[1], hashed // _BUCKETS, ceil(loads / _BUCKETS)) as afters,
+            ):
+                for before, after in zip(befores, afters, strict=True):
+                    judge.add(before.collect(), after.collect())
     return judge.result(numbered=[table.kind not in ("sql", "database") for table in tables])
 
 
@@ -162,14 +164,23 @@ def _misfits(pair: Pair, slot: str) -> _Compared | None:
     return _compared(pair, slot)._replace(values=(before, after))
 
 
-def _set_aside(table: Table, side: int, compared: Sequence[_Compared], spool: Spool) -> int:
-    values = {each.slot: each.values[side] for each in compared}
+def _deal(
+    table: Table, side: int, held: Sequence[_Compared], hashed: pl.Expr, buckets: Sequence[Spool]
+) -> int:
+    """Set the table's rows aside by the hash of their key, and count them."""
+    values = {each.slot: each.values[side] for each in held}
     names = list(dict.fromkeys(field.name for field in build.fields_of(*values.values())))
     columns = {slot: _held(value) for slot, value in values.items()}
     rows = 0
     for _, done in ahead(lambda batch: batch.rows.select(ROW, **columns), table.batches(names)):
-        spool.append(done.result())
-        rows += done.result().height
+        batch = done.result()
+        dealt = batch.with_columns(bucket=hashed % _BUCKETS).partition_by(
+            "bucket", as_dict=True, include_key=False
+        )
+        for number, bucket in enumerate(buckets):
+            if (number,) in dealt or not rows:
+                bucket.append(dealt.get((number,), batch.clear()))
+        rows += batch.height
     return rows
 
 
@@ -197,11 +208,22 @@ class _Judge:
         self._first: list[pl.DataFrame] = []
 
     def add(self, before: pl.DataFrame, after: pl.DataFrame) -> None:
-        on = self._on
-        if repeats := sum(side.height - side.select(on).n_unique() for side in (before, after)):
-            self._counts["repeated_keys"] += repeats
-            before, after = self._without_twins(before, after)
-            before, after, on = _in_turns(before, on), _in_turns(after, on), [*on, _TURN]
+        repeated = [
+            side.select(self._on).filter(~pl.struct(self._on).is_first_distinct())
+            for side in (before, after)
+        ]
+        if not (count := sum(map(len, repeated))):
+            self._judge(before, after, self._on)
+            return
+        self._counts["repeated_keys"] += count
+        # A shared hash only sends a row the slower way, which is right for any row.
+        hashed = fingerprint(self._on)
+        is_shared = hashed.is_in(pl.concat(repeated).select(hashed).to_series().implode())
+        self._judge(before.filter(~is_shared), after.filter(~is_shared), self._on)
+        ours, theirs = self._without_twins(before.filter(is_shared), after.filter(is_shared))
+        self._judge(_in_turns(ours, self._on), _in_turns(theirs, self._on), [*self._on, _TURN])
+
+    def _judge(self, before: pl.DataFrame, after: pl.DataFrame, on: list[str]) -> None:
         joined = before.join(after, on, "full", suffix=_AFTER, nulls_equal=True, coalesce=True)
         gone, new = pl.col(ROW + _AFTER).is_null(), pl.col(ROW).is_null()
         flags = {self._flags[name]: each & ~gone & ~new for name, each in self._differs.items()}
