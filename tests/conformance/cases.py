@@ -3,6 +3,8 @@
 A verdict has a letter for each row: T holds, F fails, and - is not tested.
 """
 
+# ruff: noqa: E501 (a column, or a case, reads best on one line)
+
 from datetime import UTC, date, datetime, time
 from decimal import Decimal as D
 from fractions import Fraction
@@ -136,6 +138,11 @@ NUMBERS = sample(
         rule("foreign_key", "TFFFT-T", column="i", references={"table": "parents", "columns": "n"}),
         rule("foreign_key", "TTFFFF-", column="g", references={"table": "parents"}),
         rule("foreign_key", "TFFFF--", columns=["i", "g"], references={"table": "parents", "columns": ["n", "g"]}),
+        # Row by row, `reconcile` reads both tables by itself, wherever they are.
+        rule("reconcile", Observed(6, 7, "fail"), None, against="parents", key="id", columns=["g"]),
+        rule("reconcile", Observed(10**17 + 1 - EXACT, 0, "fail"), "`reconcile` of a total", against="parents", column="n", of="sum"),
+        rule("drift", Observed(0, 5), against="numbers", column="r"),
+        rule("drift", Observed(0, 6), against="numbers", column="b"),
         *conditions("Comparisons, logic, `case`, `in`", {
             "i > n": "TFFTT-F",
             "b": "TFT-FTT",

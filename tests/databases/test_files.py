@@ -201,7 +201,7 @@ def test_sqlite_cells_are_judged_as_they_are_stored():
 
 def test_duckdb_types_arrive_whole():
     query = """select 170141183460469231731687303715884105727::hugeint as huge, 0.1::float as small,
-        'infinity'::date as never, [1, 2] as list, 1.10::decimal(4, 2) as price, 'ab'::blob as bytes,
+        'infinity'::date as never, [1, 2] as list, 1.10::decimal(4, 2) as p, 'ab'::blob as bytes,
         '2024-01-01 12:00+02'::timestamptz as instant, '2024-01-01'::date as day"""
     assert open_table(duckdb.connect().sql(query)).head(1).row(0) == (
         "170141183460469231731687303715884105727",
@@ -269,7 +269,6 @@ def test_a_duckdb_view_cannot_reach_files(write):
         open_table(made("views.duckdb", "CREATE VIEW v AS FROM 'notes.csv'") + "#v")
 
 
-@pytest.mark.xfail(reason="scope_of does not use Target.beside yet", strict=False)
 def test_a_referenced_table_is_sought_in_the_same_database(shop):
     assert failed(tabvet.check(shop, BOTH, table="orders")) == {"foreign_key:customer": 1}
 

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 import sqlalchemy
 from servers import launch
+from servers.clickhouse import behind_http
 from servers.postgres import PASSWORD
 from support import checks, contract
 
@@ -164,7 +165,7 @@ def test_a_connection_lost_in_the_middle_of_a_read(url):
         ours = "FROM pg_stat_activity WHERE application_name = 'tabvet' AND query ~ 'padding'"
         run(url, f"SELECT pg_terminate_backend(pid) {ours}")
     else:
-        ours = "FROM information_schema.processlist WHERE info REGEXP 'padding' AND id <> CONNECTION_ID()"
+        ours = "FROM information_schema.processlist WHERE info REGEXP 'pad[d]ing'"
         run(url, f"KILL {run(url, f'SELECT id {ours}')[0][0]}")
     with pytest.raises(SourceError, match="the connection was lost") as caught:
         sum(1 for _ in batches)
@@ -286,7 +287,8 @@ def test_spark_types_and_names_that_differ_in_case(spark):
 
 @needs("clickhouse")
 def test_clickhouse_types_arrive_whole(clickhouse):
-    query = """select toUInt64(18446744073709551615) as u, toFloat32(0.1) as f, toDate('2024-01-01') as d,
+    query = """select toUInt64(18446744073709551615) as u, toFloat32(0.1) as f,
+        toDate('2024-01-01') as d,
         toDateTime('2024-01-01 09:00:00', 'Asia/Tokyo') as t, CAST('a', 'Enum8(''a'' = 1)') as e,
         toLowCardinality(toNullable('x')) as s, [1] as a, toDecimal64('1.10', 2) as p, true as b"""
     clickhouse.command(f"create or replace view kinds as {query}")
@@ -304,10 +306,23 @@ def test_clickhouse_types_arrive_whole(clickhouse):
     )
 
 
+@needs("clickhouse")
+def test_clickhouse_by_url(clickhouse):
+    clickhouse.command("create or replace view fives as select number % 5 as n from numbers(7)")
+    with behind_http(clickhouse) as (url, settings):
+        found = checks(f"{url}#fives", {"n": {"unique": True, "kind": "json"}})
+        assert (found["unique:n"].failure_count, found["kind:n:json"].rows_tested) == (2, 7)
+        assert settings[-1]["readonly"] == "1"
+        with pytest.raises(SourceError, match="cannot connect") as caught:
+            open_table(url.replace(PASSWORD, "hunter2") + "#fives")
+    assert "hunter2" not in str(caught.value)
+
+
 @needs("trino")
 def test_trino_types_arrive_whole(trino):
     query = """select real '0.1' as f, array[1] as a, cast('a' as char(3)) as c, 1.10 as p,
-        timestamp '2024-01-01 09:00:00 Asia/Tokyo' as t, timestamp '2024-01-01 00:00:00.000000001' as n"""
+        timestamp '2024-01-01 09:00:00 Asia/Tokyo' as t,
+        timestamp '2024-01-01 00:00:00.000000001' as n"""
     assert cells(Source(url=trino, query=query)) == (
         0.1,
         "[1]",

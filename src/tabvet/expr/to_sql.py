@@ -158,22 +158,28 @@ class Dialect:
 
     def expresses(self, value: Expr) -> bool:
         try:
-            self.compile(value, lambda field: "column")
-        except Inexpressible:
+            _Writer(self, lambda field: "column", trial=True).write(value)
+        except (Inexpressible, RecursionError):
             return False
         return True
 
     def compile(self, value: Expr, field: Callable[[Field], str], *, masked: bool = False) -> str:
         """`masked` hides the constants that sensitive values are compared with."""
-        try:
-            return _Writer(self, field, masked).write(value)
-        except RecursionError:
-            raise Inexpressible("so deep an expression") from None
+        return _Writer(self, field, masked=masked).write(value)
 
 
 class _Writer:
-    def __init__(self, dialect: Dialect, field: Callable[[Field], str], masked: bool) -> None:
-        self.dialect, self.field, self.masked = dialect, field, masked
+    """A `trial` also refuses what is too long, in which a list of constants counts as one."""
+
+    def __init__(
+        self,
+        dialect: Dialect,
+        field: Callable[[Field], str],
+        *,
+        masked: bool = False,
+        trial: bool = False,
+    ) -> None:
+        self.dialect, self.field, self.masked, self.trial = dialect, field, masked, trial
         self._written: dict[Expr, str] = {}
 
     def write(self, node: Expr) -> str:
@@ -187,7 +193,7 @@ class _Writer:
             else:
                 assert isinstance(node, Field)
                 sql = self.field(node)
-            if len(sql) > self.dialect.longest_sql:
+            if self.trial and len(sql) > self.dialect.longest_sql:
                 raise Inexpressible("so long an expression")
             self._written[node] = sql
         return self._written[node]
@@ -225,7 +231,7 @@ class _Writer:
             scale=operand.scale,
             result_scale=node.type.scale,
             option=options[0] if options else "",
-            options=", ".join(options),
+            options=", ".join(options[:2] if self.trial else options),
             part=str(part).upper(),
         )
 

@@ -57,7 +57,7 @@ def statistic(measure: Aggregate, count: Any, cell: Any = None) -> Statistic:
 def quantiles(measures: Sequence[Aggregate], rows: Sequence[Row]) -> dict[Aggregate, Groups]:
     by, value = measures[0].by, measures[0].value
     types = [*(key.type for key in by), value.type, INT, INT, INT]
-    groups = defaultdict(list, {} if by else {(): []})
+    groups: dict[tuple[Any, ...], list[Row]] = defaultdict(list, {} if by else {(): []})
     for row in rows:
         cells = decoded_row(row, types)
         groups[cells[: len(by)]].append(cells[len(by) :])

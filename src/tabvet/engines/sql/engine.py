@@ -33,7 +33,7 @@ from tabvet.engines.sql.references import joinable
 from tabvet.engines.sql.statements import Ranked, Statements, operand
 from tabvet.engines.studies import measure_apart
 from tabvet.expr import build, lowering
-from tabvet.expr.to_sql import Inexpressible
+from tabvet.expr.sql_patterns import Inexpressible
 from tabvet.expr.tree import Expr
 from tabvet.model.errors import MeasureError, SourceError
 from tabvet.model.types import INT
@@ -88,7 +88,7 @@ class SqlEngine:
                 found.update(own | self._with_examples(own, refused))
 
             self.database.run_all([partial(run, step) for step in steps])
-            for measure in only(AcrossRows, found):
+            for measure in [m for m in found if isinstance(m, AcrossRows)]:
                 if _tested(measure) in found:
                     tested = found[_tested(measure)][()].value
                     found[measure] = found[measure]._replace(tested=tested)
@@ -108,7 +108,7 @@ class SqlEngine:
         queries = only(raw.Query, wanted)
         pushed = dict.fromkeys(m for m in wanted if m not in queries and self._expresses(m))
         streamed = [m for m in wanted if m not in pushed and m not in queries]
-        pushed |= dict.fromkeys(map(_tested, only(AcrossRows, pushed)))
+        pushed |= {_tested(m): None for m in pushed if isinstance(m, AcrossRows)}
         aggregates = [m for m in only(Aggregate, pushed) if m.of != "quantile"]
         quantiles = [m for m in only(Aggregate, pushed) if m.of == "quantile"]
         steps = []
@@ -124,7 +124,8 @@ class SqlEngine:
         ]
         steps += [
             Step(PURPOSES[type(m)], [m], self._write_ranked, self._run_ranked)
-            for m in only(AcrossRows | Frequencies, pushed)
+            for m in pushed
+            if type(m) in PURPOSES
         ]
         steps += [Step("your query", [q], lambda ms: [ms[0].sql], self._run_query) for q in queries]
         return steps, streamed
@@ -300,7 +301,7 @@ class SqlEngine:
         self.table.notes = tuple(dict.fromkeys([*self.table.notes, note]))
 
 
-PURPOSES = {
+PURPOSES: dict[Any, str] = {
     Repeats: "repeated keys",
     Unmatched: "unmatched keys",
     Descents: "order",

@@ -6,7 +6,8 @@ from typing import Any
 
 from tabvet.expr import build, functions
 from tabvet.expr.lowering import step
-from tabvet.expr.to_sql import STANDARD, Dialect, Inexpressible
+from tabvet.expr.sql_patterns import Inexpressible
+from tabvet.expr.to_sql import STANDARD, Dialect
 from tabvet.expr.tree import Call, Expr
 from tabvet.model.types import BOOL, REAL, Type
 

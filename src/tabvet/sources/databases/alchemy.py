@@ -267,3 +267,7 @@ def _as_text(cell: Any) -> str:
     if isinstance(cell, dict | list):
         return json.dumps(cell, ensure_ascii=False, default=spell)
     return spell(cell)
+
+
+def connect(address: Address) -> Database:
+    return Streamed(create_engine(address), address, address.secrets)

@@ -28,6 +28,13 @@ _SYSTEMS = {
     "trino": "trino",
     "sc": "spark",
 }
+# By the package of an open connection, the module whose `from_connection` gives it.
+_PACKAGES = {
+    "sqlite3": "sqlite",
+    "duckdb": "duckdb",
+    "pyspark": "spark",
+    "clickhouse_connect": "clickhouse",
+}
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|([^.]+)')
 _MOST_LISTED = 12
 
@@ -201,13 +208,8 @@ def _at_url(source: Source, url: str, base: Path) -> Database:
     address = Address.parse(source.url, url)
     if address.scheme in ("sqlite", "duckdb"):
         return _in_file(LocalFile(base / os.path.expanduser(unquote(address.path)), str(source)))
-    database: Database
     try:
-        if address.scheme in _SYSTEMS:
-            database = _module(_SYSTEMS[address.scheme]).connect(address)
-        else:
-            alchemy = _module("alchemy")
-            database = alchemy.Streamed(alchemy.create_engine(address), address, address.secrets)
+        database: Database = _module(_SYSTEMS.get(address.scheme, "alchemy")).connect(address)
     except TabvetError as error:
         error.where = error.where or str(source)
         raise
@@ -225,23 +227,18 @@ def _in_file(file: Resource) -> Database:
 
 
 def _of_object(data: Any) -> Database:
-    packages = {cls.__module__.partition(".")[0].lstrip("_") for cls in type(data).__mro__}
-    modules = {"sqlite3": "sqlite", "duckdb": "duckdb", "pyspark": "spark"}
-    modules |= {"clickhouse_connect": "clickhouse"}
-    if known := packages & modules.keys():
-        database: Database = _module(modules[known.pop()]).from_connection(data)
-        return database
-    if hasattr(data, "get_bind"):  # an ORM session
-        data = data.connection()
-    if not hasattr(data, "engine") or data.dialect.is_async:
-        raise UsageError(f"cannot read a {type(data).__name__}. Give an engine or a connection.")
-    if data.dialect.name == "sqlite":
-        held = data.connection if data.engine is not data else data.raw_connection()
-        database = _module("sqlite").from_connection(held.driver_connection)
-        database.identity = id(data)
-        vars(database)["checked_out"] = held  # it goes back to its pool when the table is dropped
-    elif data.dialect.name in _SYSTEMS.keys() - {"clickhouse", "clickhousedb"}:
-        database = _module(_SYSTEMS[data.dialect.name]).from_alchemy(data, id(data))
-    else:
-        database = _module("alchemy").Streamed(data, id(data))
+    packages = (cls.__module__.partition(".")[0].lstrip("_") for cls in type(data).__mro__)
+    system = next((_PACKAGES[name] for name in packages if name in _PACKAGES), None)
+    database: Database = _module(system).from_connection(data) if system else _of_alchemy(data)
     return database
+
+
+def _of_alchemy(bind: Any) -> Any:
+    if hasattr(bind, "get_bind"):  # an ORM session
+        bind = bind.connection()
+    if not hasattr(bind, "engine") or bind.dialect.is_async:
+        raise UsageError(f"cannot read a {type(bind).__name__}. Give an engine or a connection.")
+    system = _SYSTEMS.get(bind.dialect.name, bind.dialect.name)
+    if system in ("postgresql", "mysql", "trino", "sqlite"):
+        return _module(system).from_alchemy(bind, id(bind))
+    return _module("alchemy").Streamed(bind, id(bind))

@@ -143,6 +143,8 @@ class Spark(Database):
         self.frame = self.frame.toDF(
             *(f"c{at}" if awkward else n for at, n in enumerate(self.names))
         )
+        # Spark uncaches what it has lent a name to, so it gets a plan that nobody has cached.
+        self.frame = self.frame.where("true")
         return self.upload(self.frame)
 
     def upload(self, frame: Any) -> Relation:

@@ -127,8 +127,9 @@ def from_connection(connection: sqlite3.Connection) -> Database:
     owner = threading.get_ident()
     link = SqliteLink(connection, owned=False)
     file = link.rows("PRAGMA database_list")[0][2]
+    has_pages = link.rows("PRAGMA page_count")[0][0]
     link.close()
-    image = None if file or not connection.total_changes else connection.serialize()
+    image = connection.serialize() if has_pages and not file else None
 
     def connect() -> Link:
         if threading.get_ident() == owner:
@@ -141,3 +142,11 @@ def from_connection(connection: sqlite3.Connection) -> Database:
         return SqliteLink(copy, owned=True)
 
     return Sqlite(connect, id(connection))
+
+
+def from_alchemy(bind: Any, identity: int) -> Database:
+    pooled = bind.raw_connection() if bind.engine is bind else bind.connection
+    database = from_connection(pooled.driver_connection)
+    database.identity = identity
+    vars(database)["pooled"] = pooled  # it goes back to its pool along with the table
+    return database

@@ -74,11 +74,14 @@ class DatabaseTable(Table):
         parts = conjuncts(condition)
         pushed = [part for part in parts if self.expresses(part)]
         unpushed = [part for part in parts if part not in pushed]
-        return self._changed(
+        table = self._changed(
             _pushed=build.all_of([self._pushed, *pushed]),
             _unpushed=build.all_of([self._unpushed, *unpushed]),
             _surveys=True,
         )
+        if self._surveys:  # expressions may have been built on the types that were found
+            table.readings = self.readings
+        return table
 
     def _changed(self, **attributes: Any) -> "DatabaseTable":
         table = copy.copy(self)
