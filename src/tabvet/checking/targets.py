@@ -62,7 +62,7 @@ class Target:
             return open_table(self.data, options)
         if source is None:
             raise ContractError(
-                getattr(self.terms, "no_source", None)
+                self.terms.no_source
                 or f"table {self.terms.name!r} has no source. "
                 "Give it one, or name the data to check.",
                 where=self.terms.origins["schema"],
