@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import sys
 
 import anyio
@@ -34,6 +35,16 @@ def test_the_official_client_lists_and_calls_every_tool(cli, snapshot):
         id = result.meta["tabvet/receipt"]
         checked = cli("receipts", "--verify", "-", "--id", id, "-j", input=result.content[0].text)
         assert json.loads(checked.stdout)["receipt"]["task"] == "review"
+
+
+def test_the_server_stops_at_a_signal_though_its_client_is_silent():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-m", "tabvet", "mcp"], **pipes) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        server.stdin.flush()
+        assert json.loads(server.stdout.readline())["id"] == 1
+        server.terminate()
+        assert server.wait(20) != 0
 
 
 def test_only_allowed_tools_are_listed(cli):

@@ -196,7 +196,11 @@ def _task_scope(
 ) -> Scope:
     if isinstance(paths, str):  # its first letter might be `/`
         raise UsageError("paths must be a list")
-    given = {"tools": tools, "paths": paths and [os.fspath(path) for path in paths], "network": network}
+    given = {
+        "tools": tools,
+        "paths": paths and [os.fspath(path) for path in paths],
+        "network": network,
+    }
     try:
         return msgspec.convert({k: v for k, v in given.items() if v is not None}, Scope)
     except msgspec.ValidationError as error:

@@ -1,5 +1,6 @@
 """A host's tools over the Model Context Protocol, on standard input and output."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from tabvet import __version__
@@ -51,4 +52,5 @@ def serve(host: Host) -> None:
             await server.run(requests, replies, server.create_initialization_options())
 
     host.warm_up()
-    anyio.run(run)
+    # The SDK's read of standard input cannot be interrupted, so signals need this thread free.
+    ThreadPoolExecutor(1).submit(anyio.run, run).result()
