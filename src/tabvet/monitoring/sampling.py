@@ -115,7 +115,9 @@ def _summaries(sample: pl.DataFrame, values: Sequence[Expr]) -> list[Summary]:
     # Two like columns that change places keep their statistics, but not which is the greater.
     for one, other in combinations(list(ordered)[:_MOST_ORDERED], 2):
         if ordered[one].dtype == ordered[other].dtype:
-            less, more = (int((a < b).sum()) for a, b in permutations((ordered[one], ordered[other])))
+            less, more = (
+                int((a < b).sum()) for a, b in permutations((ordered[one], ordered[other]))
+            )
             if less + more:
                 below = {values[other].fields[0].name: (less, less + more)}
                 found[one] = found[one].merged(Summary(below=found[one].below | below))
