@@ -69,11 +69,9 @@ def test_the_same_shares_are_significant_only_in_a_large_sample():
         assert test([0, 0], [3, 4]) == (0, 1)
 
 
-def test_bounded_distances():
-    assert (
-        distances.jensen_shannon([1, 0], [0, 9]) == distances.total_variation([1, 0], [0, 9]) == 1
-    )
-    assert distances.jensen_shannon([1, 2], [2, 4]) == 0
+def test_total_variation():
+    assert distances.total_variation([1, 0], [0, 9]) == 1
+    assert distances.total_variation([1, 2], [2, 4]) == 0
 
 
 def test_shapes():

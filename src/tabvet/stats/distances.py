@@ -32,13 +32,6 @@ def total_variation(before: Counts, after: Counts) -> float:
     return sum(abs(a - b) for a, b in zip(_shares(before), _shares(after), strict=True)) / 2
 
 
-def jensen_shannon(before: Counts, after: Counts) -> float:
-    """The Jensen-Shannon distance: 0 for equal shares, and 1 for nothing in common."""
-    pairs = list(zip(_shares(before), _shares(after), strict=True))
-    bits = sum(p * math.log2(2 * p / sum(pair)) for pair in pairs for p in pair if p)
-    return math.sqrt(max(bits / 2, 0))
-
-
 def kolmogorov_smirnov(before: Counts, after: Counts) -> Test:
     """The widest gap between the cumulative shares of ordered bins. Bins can only narrow it."""
     ours, theirs = sum(before), sum(after)
