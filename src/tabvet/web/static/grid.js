@@ -79,15 +79,7 @@ export class Grid {
     const rows = Array.from({ length: Math.max(0, end - first) }, (_, at) =>
       this.#row(first + at, seen),
     );
-    const nothing =
-      pages.total === 0 &&
-      h(
-        "p.nothing.muted",
-        null,
-        this.view.search || this.view.finding
-          ? "No rows match the filter."
-          : "This table has no rows.",
-      );
+    const nothing = !pages.total && h("p.nothing.muted", null, this.#whyNothing());
     fill(this.window, this.#header(seen), rows, nothing);
     if (this.window.querySelector("#cursor"))
       element.setAttribute("aria-activedescendant", "cursor");
@@ -123,6 +115,13 @@ export class Grid {
     const gutter = Math.round(PADDING + DIGIT * grouped(Math.max(10, this.pages.total)).length);
     this.#layout.gutter = Math.max(gutter, this.#layout.gutter ?? 0);
     return this.#layout;
+  }
+
+  #whyNothing() {
+    const isFiltered = this.view.search || this.view.finding;
+    if (this.pages.total === 0)
+      return isFiltered ? "No rows match the filter." : "This table has no rows.";
+    return this.view.sort ? "Sorting…" : isFiltered ? "Filtering…" : "Reading…";
   }
 
   #header(seen) {
