@@ -217,7 +217,6 @@ def test_a_query_with_two_columns_of_one_name_is_refused(url):
 
 
 @needs("postgres")
-@pytest.mark.xfail(reason="scope_of keeps the columns of the whole table", strict=False)
 def test_a_partition_is_checked_without_reading_the_others(postgres):
     table(postgres, "days", "part int, day date", "1, '2024-01-01'", "2, 'infinity'")
     data, columns = f"{postgres}#days", {"part": {}, "day": {"type": "date"}}

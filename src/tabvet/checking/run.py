@@ -100,7 +100,7 @@ def scope_of(target: Target, run: Sequence[Target], settings: Settings) -> Scope
         scope.past = Past()
     if where := target.terms.spec.where:
         try:
-            scope.table = scope.table.restricted(scope.condition(where))
+            scope.restrict(where)
         except (ContractError, MissingColumnError) as error:
             origin = target.contract.origin.of(("tables", target.terms.name, "where"))
             raise ContractError(f"where: {error.message}", where=origin) from None

@@ -101,6 +101,11 @@ class Scope:
 
         return parse_condition(text, self)
 
+    def restrict(self, condition: str) -> None:
+        """From now on, only the rows where a SQL condition is true."""
+        self.table = self.table.restricted(self.condition(condition))
+        self._columns.clear()  # a database may find other types among the rows that are left
+
     def other(self, name: str) -> "Scope":
         """Another table of the contract."""
         if self.others is None:
