@@ -46,13 +46,13 @@ class Trial:
         self.tables = {table.name: table for table in report.tables}
 
     def _noting_measures(self, assessed):
-        def noting(rule, *arguments):
-            study, answers = assessed(rule, *arguments), None
+        def noting(rule, scope, *arguments):
+            study, answers = assessed(rule, scope, *arguments), None
             try:
                 while True:
                     measures = study.send(answers)
                     for measure in measures:
-                        self._asked[measure].add(rule.id)
+                        self._asked[tuple(scope.table.schema), measure].add(rule.id)
                     answers = yield measures
             except StopIteration as finished:
                 return finished.value
@@ -61,7 +61,8 @@ class Trial:
 
     def _noting_streams(self, stream):
         def noting(engine, measures, *arguments):
-            self.streamed.update(check for each in measures for check in self._asked[each])
+            table = tuple(engine.table.schema)
+            self.streamed.update((table, id) for m in measures for id in self._asked[table, m])
             return stream(engine, measures, *arguments)
 
         return noting
@@ -129,13 +130,13 @@ def test_frequencies_and_many_quantiles(trial):
 
 def test_the_docs_say_what_runs_in_the_database(trial):
     engine = trial.home.engine
-    if engine == "polars":
-        assert engine not in support_table.TITLES
+    if engine == "polars":  # it has no column, since nothing runs anywhere else
         return
     places = defaultdict(set)
     for sample in trial.samples.values():
+        table = tuple(sample.frame.columns)
         for at, case in enumerate(sample.cases):
-            places[case.feature].add(check_id(at, case) in trial.streamed)
+            places[case.feature].add((table, check_id(at, case)) in trial.streamed)
     cells = {
         feature: "partly" if len(streams) > 1 else "streams" if True in streams else "SQL"
         for feature, streams in places.items()

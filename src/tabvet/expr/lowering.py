@@ -201,7 +201,8 @@ def _parse_decimal(node: Call, text: Any) -> Expr:
     precision, scale = node.options[0], node.type.scale
     if not (_is_call(text, "as_text") and (number := text.args[0]).type.is_exact):
         return _reader(grammar.decimal(precision, scale))(node, text)
-    fits = [build.eq(functions.rounded("round", number, scale), number)]
+    nearest = functions.rounded("round", number, scale)
+    fits = [] if nearest == number else [build.eq(nearest, number)]
     if precision - scale + number.type.scale < 38:
         fits.append(build.lt(functions.absolute(number), Decimal(10 ** (precision - scale))))
     return step("as_decimal", node.type, if_(build.all_of(fits), number))
