@@ -11,9 +11,9 @@ from support import checks
 from tabvet.expr.patterns import portable
 from tabvet.model.errors import ContractError
 
-PIECES = r"""a b K é 😀 . - # & ~ ' \. \\ \n \d \W \s \x61 \u00e9 ^ $ | * + ? *? {2} {1,2} (a|) (?:b\s)
+PIECES = r"""a b K é 😀 . - # & ~ ' \. \\ \n \d \W \s \x61 \u00e9 ^ $ | * + ? *? {2} {1,2} (a|)
     (?P<n>a) [a-] [-a] [\w-.] [^\S] []a] [a-c-e] [^a\n] [\D] [#&&~] [é-😀] [\x20-\x2f]
-    () (.|\n)"""
+    (?:b\s) () (.|\n)"""
 SERVERS = ("postgres", "mariadb", "mysql", "clickhouse")
 
 
