@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -123,6 +124,7 @@ def test_repointing(people, cli, write):
     assert (cli("check").exit_code, tabvet.check().tables[0].rows) == (0, 7)
     cli("undo")
     assert contract.read_text() == CONTRACT
+    assert not list(Path().glob("*.cleaned-*"))
     assert "nothing to undo" in cli("undo").stderr
 
 
@@ -222,3 +224,47 @@ def test_a_workspace_of_format_1_opens(write):
     assert session.table().head(1).rows() == [("1", "a")]
     assert session.changes().cells.rows() == [(1, "s", "a ", "a")]
     assert (session.log()[0].verdict, session.recipe().steps[0].fix.op) == ("allow", "trim")
+
+
+def test_an_id_is_refused_once_the_data_has_changed(people, cli):
+    approved = ids(cli, people, "label")
+    people.write_bytes(people.read_bytes().replace(b"Gus", b"Guy"))
+    done = cli("fix", people, "--allow", *approved)
+    assert (done.exit_code, len(Session(people).versions())) == (2, 1)
+    assert "the data or the fix has changed" in done.stderr
+
+
+def test_a_repointed_contract_works_without_the_state_folder(people, cli, write):
+    contract = write("tabvet.yaml", CONTRACT)
+    cli("fix", "--yes", "--repoint")
+    shutil.rmtree(".tabvet")
+    assert cli("check").exit_code == 0
+    people.write_text("age\n1\n")
+    assert "has changed since it was cleaned" in cli("check").stdout
+    assert (cli("undo").exit_code, contract.read_text()) == (0, CONTRACT)
+
+
+def test_a_replayed_fill_ignores_placeholders_as_the_scan_did(write):
+    data = write("t.csv", "n,age\n1,34\n2,999\n3,28\n4,41\n5,\n6,30\n")
+    approved = [finding.id for finding in tabvet.scan(data).findings]
+    tabvet.fix(data, allow=approved, output="fixed.csv", recipe="r.yaml")
+    tabvet.replay("r.yaml", data, "again.csv", allow=approved)
+    assert Path("again.csv").read_text() == Path("fixed.csv").read_text()
+    assert "5,30\n" in Path("again.csv").read_text()
+
+
+def test_options_take_a_lone_value_or_numbers(write):
+    data = write("t.csv", "s,n\ntbc,1\nt,7\nx,50\n")
+    scan = tabvet.scan(data, missing_tokens="tbc", placeholders=[7], valid_ranges={"n": (0, 9)})
+    assert [finding.page()[0]["value"] for finding in scan.findings] == ["tbc", "7", "50"]
+
+
+def test_a_workbook_is_fixed_and_left_as_it_was(cli):
+    book = openpyxl.Workbook()
+    for row in [("n", "s"), (1, "a "), ("N/A", "b"), (3, "c")]:
+        book.active.append(row)
+    book.save("book.xlsx")
+    before = Path("book.xlsx").read_bytes()
+    assert cli("fix", "book.xlsx", "--yes", "-o", "out.csv").exit_code == 0
+    assert Path("out.csv").read_text() == "n,s\n1,a\n,b\n3,c\n"
+    assert Path("book.xlsx").read_bytes() == before

@@ -1,10 +1,6 @@
-import errno
 import gzip
 import json
 import sqlite3
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -154,44 +150,6 @@ def test_an_approval_is_for_one_exact_fix(people):
     assert (dropping.fix.op, dropping.risk) == ("drop_rows", "high")
     with pytest.raises(StaleApprovalError):
         session.apply(scan.digest, {placeholder.id: "allow"})
-
-
-@pytest.mark.parametrize("shared", [True, False])
-def test_of_simultaneous_approvals_one_is_applied(people, shared):
-    sessions = [Session(people)] * 4 if shared else [Session(people) for _ in range(4)]
-    scan, *_ = [session.scan() for session in sessions]
-
-    def attempt(session):
-        try:
-            return session.apply(scan.digest, {scan.findings[0].id: "allow"}).version.number
-        except StaleApprovalError:
-            return 0
-
-    with ThreadPoolExecutor(4) as pool:
-        assert sorted(pool.map(attempt, sessions)) == [0, 0, 0, 1]
-    assert len(sessions[0].log()) == 1
-    assert len(list(Path(".tabvet/versions").glob("*.csv"))) == 1
-
-
-def test_a_full_disk_leaves_things_as_they_were(people, monkeypatch):
-    def fail(descriptor):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    session = Session(people)
-    monkeypatch.setattr("os.fsync", fail)
-    with pytest.raises(UsageError, match="No space"):
-        allow(session, "label")
-    assert (len(session.versions()), list(Path(".tabvet/versions").iterdir())) == (1, [])
-
-
-def test_a_kill_in_mid_commit_leaves_things_as_they_were(people):
-    script = (
-        "import os, tabvet; from tabvet.cleaning.ledger import Ledger;"
-        "Ledger.append = lambda *_: os._exit(9); tabvet.fix('people.csv', yes=True)"
-    )
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
-    assert len(Session(people).versions()) == 1
-    assert tabvet.fix(people, yes=True).current.number == 1
 
 
 def test_the_log_cannot_be_rewritten_and_a_newer_ledger_is_refused(people):

@@ -14,6 +14,7 @@ import polars as pl
 from tabvet.cleaning import Finding, ScanOptions, Session, gate, replaying, repointing
 from tabvet.cleaning.advisor import Model
 from tabvet.cleaning.frames import patched_frame, settled
+from tabvet.cleaning.options import texts
 from tabvet.cleaning.recipe import Recipe, RecipeLike
 from tabvet.cleaning.results import Cleaned, Replayed
 from tabvet.cleaning.rewriting import natural_suffix, require_format, write_table
@@ -80,11 +81,13 @@ def fix(
             session.require_writable(output)
         if recipe:
             session.refuse_overwrite(Path(recipe))
+        if output and recipe and Path(output).resolve() == Path(recipe).resolve():
+            raise UsageError("the result and the recipe need a file each", where=str(output))
         if repoint:
             repointing.original_of(session.subject)
         if digest:
             gate.require_current(digest, session.scan().digest, session.subject.label)
-        rounds = list(_rounds(session, allow, skip, yes, ask))
+        rounds = list(_rounds(session, texts(allow), texts(skip), yes, ask))
         if repoint:
             session.repoint()
         lazy, is_frame = isinstance(data, pl.LazyFrame), session.subject.is_frame
@@ -169,7 +172,7 @@ def replay(
         require_format(source, Path(output))
     elif not subject.is_frame:
         raise UsageError("name a file to write the result to")
-    patch, outcomes = replaying.plan(steps, source, allow)
+    patch, outcomes = replaying.plan(steps, source, texts(allow))
     lazy = isinstance(data, pl.LazyFrame)
     cleaned = patched_frame(frame, patch, lazy=lazy) if subject.is_frame else None
     if output:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from tabvet.cleaning import DETECTORS, Scan, ScanOptions, Session
 from tabvet.cleaning.advisor import Model
 from tabvet.cleaning.findings import DEFAULT_CELLS
+from tabvet.cleaning.options import Bounds
 from tabvet.cleaning.scanning import scan_table
 from tabvet.contract.loading import DEFAULT_NAME, ContractLike
 
@@ -20,7 +21,7 @@ def scan(
     missing_tokens: Sequence[str] = (),
     placeholders: Sequence[str] = (),
     ids: Sequence[str] = (),
-    valid_ranges: Mapping[str, str] | None = None,
+    valid_ranges: Mapping[str, Bounds] | None = None,
     max_cells: int | None = DEFAULT_CELLS,
     csv: dict[str, object] | None = None,
     llm: Model | None = None,
@@ -36,7 +37,7 @@ def scan(
         missing_tokens: Further texts that mean missing.
         placeholders: Further values that stand in for a missing one, wherever they occur.
         ids: Columns that must not repeat. By default, one is picked by its name.
-        valid_ranges: Bounds by column, such as `{"age": "0..120"}`.
+        valid_ranges: Bounds by column, such as `{"age": "0..120"}` or `{"age": (0, 120)}`.
         max_cells: How many cells each finding lists in `to_dict`; None for all.
         csv: Overrides for the contract's `csv` options.
         llm: A language model that may choose among each finding's fixes.

@@ -54,6 +54,7 @@ class Finding:
     sensitive: bool = False
     chosen: bool = False  # the fix is not the detector's own proposal
     explanation: str | None = None  # a language model's
+    origin: str = ""  # the digest of the original data
 
     @property
     def count(self) -> int:
@@ -66,8 +67,8 @@ class Finding:
 
     @cached_property
     def id(self) -> str:
-        """The same for as long as the fix and the number of its cells are."""
-        meaning = [self.topic, self.count, self.shown_fix()]
+        """The same for as long as the original data, the fix and its number of cells are."""
+        meaning = [self.origin, self.topic, self.count, self.shown_fix()]
         digest = hashlib.sha256(msgspec.json.encode(meaning, order="sorted")).hexdigest()
         return f"{self.detector}-{digest[:8]}"
 
@@ -160,8 +161,8 @@ class Scan(Shown):
         known = {finding.id: finding for finding in self.findings}
         if id not in known:
             raise UsageError(
-                f"there is no finding {id!r}.{did_you_mean(id, known)} An id changes with its fix "
-                "and its number of cells. `tabvet scan --current` lists those that hold now.",
+                f"there is no finding {id!r}.{did_you_mean(id, known)} An id is refused once the "
+                "data or the fix has changed. `tabvet scan --current` lists those that hold now.",
                 where=self.source,
             )
         return known[id]

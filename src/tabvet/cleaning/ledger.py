@@ -15,10 +15,11 @@ from msgspec import Struct
 from tabvet.cleaning.options import require_detector
 from tabvet.cleaning.recipe import Step
 from tabvet.model.errors import UsageError
-from tabvet.model.workspace import state_path
+from tabvet.model.workspace import STATE_FOLDER, state_path
 from tabvet.sources.options import CsvOptions
 
 LEDGER_VERSION = 1
+VERSIONS_FOLDER = f"{STATE_FOLDER}/versions"
 _PATIENCE_SECONDS = 600
 _SCHEMA = (
     """CREATE TABLE versions (source TEXT, origin TEXT, number INTEGER, is_current INTEGER,
@@ -91,6 +92,12 @@ class Ledger:
 
     def sources(self) -> list[str]:
         return [name for (name,) in self._run("SELECT DISTINCT source FROM log ORDER BY 1")]
+
+    def files(self) -> list[str]:
+        """Those of every source's versions."""
+        return [
+            file for (file,) in self._run("SELECT json_extract(details, '$.file') FROM versions")
+        ]
 
     def has_versions(self) -> bool:
         return bool(self._run("SELECT 1 FROM versions WHERE source = ?", [self._source]).fetchone())

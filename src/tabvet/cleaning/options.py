@@ -1,7 +1,7 @@
 """What a scan looks for."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tabvet.model.errors import UsageError, did_you_mean
@@ -20,19 +20,22 @@ DETECTORS = (
     "contract",
 )
 MISSING_TOKENS = ("na", "n/a", "#n/a", "null", "none", "nan", "\\n")
+Bounds = str | tuple[float | None, float | None]
 
 
 @dataclass(frozen=True, kw_only=True)
 class ScanOptions:
-    """`missing_tokens` and `placeholders` add to the usual ones. A range is `MIN..MAX`."""
+    """Tokens and placeholders add to the usual ones. A range is `MIN..MAX`, or a pair."""
 
     detectors: Sequence[str] = DETECTORS
     missing_tokens: Sequence[str] = ()
     placeholders: Sequence[str] = ()
     ids: Sequence[str] = ()
-    valid_ranges: Mapping[str, str] = field(default_factory=dict)
+    valid_ranges: Mapping[str, Bounds] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        for name in ("detectors", "missing_tokens", "placeholders", "ids"):
+            object.__setattr__(self, name, texts(getattr(self, name)))
         for name in self.detectors:
             require_detector(name)
         for column in self.valid_ranges:
@@ -47,14 +50,23 @@ class ScanOptions:
         written = self.valid_ranges.get(column)
         if written is None:
             return None, None
+        if isinstance(written, tuple | list):
+            written = "..".join("" if bound is None else str(bound) for bound in written)
         number = r"\s*(-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)?\s*"
-        found = re.fullmatch(rf"{number}\.\.{number}", written)
+        found = re.fullmatch(rf"{number}\.\.{number}", str(written))
         low, high = found.groups() if found else (None, None)
         if not (low or high) or float(low or "-inf") > float(high or "inf"):
             raise UsageError(
                 f"the range of {column!r} must be like 0..120, 0.. or ..120, not {written!r}"
             )
         return low, high
+
+
+def texts(given: object) -> tuple[str, ...]:
+    """One value or several. A lone text is not a list of its letters."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(str, given))
+    return () if given is None else (str(given),)
 
 
 def require_detector(name: str) -> None:

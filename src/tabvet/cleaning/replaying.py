@@ -8,7 +8,7 @@ import polars as pl
 from msgspec import structs
 
 from tabvet.cleaning import gate
-from tabvet.cleaning.fixes import DropRows, Fix, Impute, RenameColumn, Risk, key_of
+from tabvet.cleaning.fixes import DropRows, Edit, Fix, Impute, RenameColumn, Risk, Trim, key_of
 from tabvet.cleaning.grid import BLANK, Grid, read_grid
 from tabvet.cleaning.patch import Patch
 from tabvet.cleaning.recipe import Recipe, Step
@@ -38,8 +38,9 @@ def plan(recipe: Recipe, table: Table, allow: Collection[str]) -> tuple[Patch, l
     with read_grid(table) as original:
         for steps in _rounds(recipe.steps):
             grid, fixes = whole.over(original), []
-            for step in steps:
-                fix = _fitted(step, grid, table.label)
+            fitted = [_fitted(step, grid, table.label) for step in steps]
+            for step, written in zip(steps, fitted, strict=True):
+                fix = _refilled(written, fitted, grid) if isinstance(written, Impute) else written
                 cells = _cells(fix, grid)
                 applied, count = step.id in admitted, cells.height
                 if isinstance(fix, RenameColumn):
@@ -76,10 +77,18 @@ def _fitted(step: Step, grid: Grid, label: str) -> Fix:
             )
     if isinstance(fix, DropRows) and fix.column is None and not grid.is_whole:
         raise UsageError(f"step {step.id} cannot compare rows with nested columns", where=label)
-    fix = structs.replace(fix, **{field: matched[name] for field, name in names.items()})
-    if isinstance(fix, Impute):
-        return fix.fitted(grid.cells(fix.column).filter(~BLANK).group_by("value").len("count"))
-    return fix
+    return structs.replace(fix, **{field: matched[name] for field, name in names.items()})
+
+
+def _refilled(fill: Impute, others: Sequence[Fix], grid: Grid) -> Impute:
+    """As in a scan, what the round's other steps mend, such as 999, is no part of a mean."""
+    counts = grid.cells(fill.column).filter(~BLANK).group_by("value").len("count")
+    for other in others:
+        if isinstance(other, Trim) or key_of(other) or other.column != fill.column:
+            continue
+        if isinstance(other, Edit):
+            counts = counts.filter(other.proposed().is_null())
+    return fill.fitted(counts)
 
 
 def _cells(fix: Fix, grid: Grid) -> pl.DataFrame:

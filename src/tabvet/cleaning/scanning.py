@@ -20,7 +20,10 @@ from tabvet.model.errors import UsageError, did_you_mean
 from tabvet.model.values import counted
 
 
-def scan_table(subject: Subject, held: Held, options: ScanOptions) -> Scan:
+def scan_table(
+    subject: Subject, held: Held, options: ScanOptions, original: Held | None = None
+) -> Scan:
+    """The ids are bound to the `original`, of which `held` is a version, or else to `held`."""
     held.start_hashing()
     table, specs = held.table, subject.specs(held.table.schema)
     with read_grid(table) as grid:
@@ -43,11 +46,13 @@ def scan_table(subject: Subject, held: Held, options: ScanOptions) -> Scan:
         notes.append(
             f"{counted(grid.malformed, 'malformed record')} not scanned: see `tabvet check`"
         )
+    origin = (original or held).digest
+    findings = (replace(finding, origin=origin) for finding in survey.findings)
     return Scan(
         source=subject.label,
         digest=held.digest,
         rows=grid.height,
-        findings=tuple(sorted(survey.findings, key=lambda each: RISKS.index(each.risk))),
+        findings=tuple(sorted(findings, key=lambda each: RISKS.index(each.risk))),
         notes=tuple(notes),
     )
 

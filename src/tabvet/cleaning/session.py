@@ -18,7 +18,14 @@ from tabvet.cleaning.findings import Finding, Scan
 from tabvet.cleaning.fixes import is_by_value
 from tabvet.cleaning.gate import Decision, Grounds
 from tabvet.cleaning.lakefs import Branch
-from tabvet.cleaning.ledger import Entry, Ledger, Version, ledger, set_always_allowed
+from tabvet.cleaning.ledger import (
+    VERSIONS_FOLDER,
+    Entry,
+    Ledger,
+    Version,
+    ledger,
+    set_always_allowed,
+)
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.patch import Patch
 from tabvet.cleaning.recipe import Recipe, Step
@@ -30,7 +37,7 @@ from tabvet.model.errors import UsageError
 from tabvet.model.files import file_digest, refuse_overwrite
 from tabvet.model.results import Report
 from tabvet.model.values import instant
-from tabvet.model.workspace import STATE_FOLDER, state_path
+from tabvet.rules.unchanged import CLEANED
 from tabvet.sources.opening import open_table
 from tabvet.sources.table import Table
 
@@ -99,10 +106,10 @@ class Session:
         """The current version's findings. Scans take turns, and unchanged data is scanned once."""
         with self._scanning:
             self.subject.reload()
-            held = self._current()
-            state = (held, self.subject.contract.digest, self.options)
+            held, original = self._current(), self._original()
+            state = (held, original, self.subject.contract.digest, self.options)
             if self._scanned is None or self._scanned[0] != state:
-                scan = scan_table(self.subject, held, self.options)
+                scan = scan_table(self.subject, held, self.options, original)
                 self._scanned = state, self._advisor(scan) if self._advisor else scan
             return self._scanned[1]
 
@@ -165,12 +172,13 @@ class Session:
             patch = Patch.of((each.fix, each.cells) for each in allowed if each.fix)
             who, file = who or _login(), self._new_file(held.table)
             try:
-                draft = self._draft(base, held, patch, allowed, file) if patch else None
-                # Hashed again, since a file can change without its size or time showing it.
-                gate.require_current(origin, self.subject.digest_now(), self.subject.label)
                 with self._ledger(write=True) as records:
                     versions, current = records.versions(origin)
                     gate.require_current(base.digest, versions[current].digest, self.subject.label)
+                    self._sweep(records)
+                    draft = self._draft(base, held, patch, allowed, file) if patch else None
+                    # Hashed again, since a file can change without its size or time showing it.
+                    gate.require_current(origin, self.subject.digest_now(), self.subject.label)
                     made = draft and self._committed(draft, number=len(versions), who=who)
                     if made:
                         records.add(origin, made)
@@ -182,15 +190,22 @@ class Session:
                 raise
             return Applied(decisions, made)
 
+    def _sweep(self, records: Ledger) -> None:
+        """Remove what a killed writer left. Writers take turns, so no live one has files here."""
+        kept = {name for file in records.files() for name in (file, _patch_file(file))}
+        for path in (self.workspace / VERSIONS_FOLDER).glob("*"):
+            if f"{VERSIONS_FOLDER}/{path.name}" not in kept:
+                with suppress(OSError):
+                    path.unlink()
+
     def _new_file(self, table: Table) -> str:
         stem = re.sub(r"\W+", "_", Path(self.subject.name).name.partition(".")[0])[:60]
-        return f"{STATE_FOLDER}/versions/{stem}.{os.urandom(6).hex()}{natural_suffix(table)}"
+        return f"{VERSIONS_FOLDER}/{stem}{CLEANED}{os.urandom(6).hex()}{natural_suffix(table)}"
 
     def _draft(
         self, base: Version, held: Held, patch: Patch, allowed: list[Finding], file: str
     ) -> Version:
         """Write a version's files. Nothing refers to them until the ledger does."""
-        state_path(self.workspace, create=True)
         write_table(held.table, patch, self.workspace / file)
         so_far = self.patch(base.number)
         edits = patch.edits.with_columns(row=so_far.rows_before(patch.edits["row"]))
@@ -300,8 +315,7 @@ class Session:
             records.switch(origin, restored.number)
             records.append([self._entry(who or _login(), undone, restored, None)])
             self._publish(restored, undone.store)
-            source = self.subject.terms and self.subject.terms.spec.source
-            if repointed and (source == undone.file or not restored.number):
+            if repointed and (repointing.points_at(self.subject, undone) or not restored.number):
                 repointing.point_at(self.subject, restored, origin)
         return restored
 

@@ -1,8 +1,9 @@
 from tabvet.engines.measures import ROWS, Study, ask
 from tabvet.model.files import file_digest
 from tabvet.model.results import Failure
-from tabvet.model.workspace import STATE_FOLDER
 from tabvet.rules import Rule, Scope, Verdict, rule
+
+CLEANED = ".cleaned-"  # in the name of every version's file
 
 
 @rule("unchanged")
@@ -24,11 +25,9 @@ class Unchanged(Rule, kw_only=True):
 
     def assess(self, scope: Scope) -> Study[Verdict]:
         yield from ask(ROWS)
-        folders = (folder for path in scope.table.paths for folder in path.absolute().parents)
-        state = next((folder for folder in folders if folder.name == STATE_FOLDER), None)
-        if state is None:
+        if not any(CLEANED in path.name for path in scope.table.paths):
             return Verdict(holds=None, message="this data is not a cleaned version")
-        original = state.parent / self.file
+        original = scope.workspace / self.file
         if original.is_file() and file_digest(original) == self.sha256:
             return Verdict(holds=True)
         reason = "has changed since it was cleaned" if original.exists() else "is gone"
