@@ -139,8 +139,8 @@ def test_cells_cannot_steer_the_terminal(write):
 
 
 def test_many_rules_share_one_scan(write, monkeypatch):
-    scans, batches = [], DelimitedTable.batches
-    monkeypatch.setattr(DelimitedTable, "batches", lambda *args: scans.append(1) or batches(*args))
+    scans, batches = [], DelimitedTable.worked
+    monkeypatch.setattr(DelimitedTable, "worked", lambda *args: scans.append(1) or batches(*args))
     rules = [{"rule": "range", "column": "n", "max": n, "name": f"r{n}"} for n in range(50)]
     rules += [{"rule": "aggregate", "column": "n", "of": of, "min": 0} for of in ("sum", "median")]
     terms = contract({"n": {"type": "int", "unique": True, "increasing": True}}, rules)
@@ -159,8 +159,8 @@ import itertools, polars as pl
 from tabvet.analytics import spill
 from tabvet.cli.main import main
 from tabvet.sources.delimited.table import DelimitedTable
-spill.MEMORY_BYTES, once = 0, DelimitedTable.batches
-DelimitedTable.batches = lambda *args: itertools.cycle(once(*args))
+spill.MEMORY_BYTES, once = 0, DelimitedTable.worked
+DelimitedTable.worked = lambda *args: itertools.cycle(once(*args))
 main()
 """
 

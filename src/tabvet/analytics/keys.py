@@ -20,7 +20,8 @@ def fingerprint(keys: Sequence[str] | Sequence[pl.Expr]) -> pl.Expr:
     parts = [pl.col(key) if isinstance(key, str) else key for key in keys]
     if len(parts) == 1:
         return parts[0].hash()
-    return pl.struct(part.alias(str(at)) for at, part in enumerate(parts)).hash()
+    # Each part has its own seed, so that their order counts. The sum wraps.
+    return pl.sum_horizontal(part.hash(seed) for seed, part in enumerate(parts))
 
 
 def repeats(

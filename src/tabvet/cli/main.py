@@ -94,6 +94,9 @@ def main() -> None:
         cli(prog_name="tabvet")
     except SystemExit as done:
         _exit_now(done.code if isinstance(done.code, int) else int(done.code is not None))
+    except BaseException:  # a fault of ours; Python would exit 1, which means that a check failed
+        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        _exit_now(2)
 
 
 def _exit_now(code: int) -> None:

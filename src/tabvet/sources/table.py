@@ -1,19 +1,22 @@
 """The table: what every source becomes, and all that an engine sees of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 from msgspec import Struct
 
 from tabvet.expr.to_polars import col, dtype_of
 from tabvet.expr.tree import Expr
+from tabvet.model.threads import ahead
 from tabvet.model.types import Type, TypeName
 from tabvet.sources.options import CsvOptions
 from tabvet.sources.resources import Resource
+
+R = TypeVar("R")
 
 # Columns that locate each row. ROW is always there; the others where the source has them.
 ROW, LINE, FILE = "__tabvet_row", "__tabvet_line", "__tabvet_file"
@@ -82,6 +85,13 @@ class Table(ABC):
     @abstractmethod
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         """These columns, in row order, in one pass. There is always at least one batch."""
+
+    def worked(
+        self, columns: Sequence[str], work: Callable[[pl.DataFrame], R]
+    ) -> Iterator[tuple[Batch, R]]:
+        """Each batch, with what `work` makes of its columns. That runs ahead, on other threads."""
+        for batch, result in ahead(lambda batch: work(batch.rows), self.batches(columns)):
+            yield batch, result.result()
 
     @property
     def dialect(self) -> CsvOptions | None:

@@ -13,8 +13,7 @@ from tabvet.engines.measures import ROWS, Aggregate, Failing, Fold, Repeats, Sta
 from tabvet.expr import build
 from tabvet.expr.to_polars import to_polars
 from tabvet.expr.tree import Call, Expr, Field
-from tabvet.model.threads import ahead
-from tabvet.sources.table import ROW, Batch, Table, with_location
+from tabvet.sources.table import ROW, Table, with_location
 
 
 class OnePass:
@@ -69,11 +68,11 @@ class OnePass:
         self.only_batch: pl.DataFrame | None = None  # all the rows, if they came at once
 
     def run(self, table: Table, spool: Spool) -> dict[Any, Any]:
-        for batch, evaluated in ahead(self._evaluate, table.batches(self._columns)):
+        for batch, (values, partials) in table.worked(self._columns, self._evaluate):
             self.only_batch = None if self._flaws.records else batch.rows
             self._flaws.add(batch)
             self.rows += batch.rows.height
-            rows, partials = evaluated.result()
+            rows = batch.rows.hstack(values)
             for name, tally in self._tallies.values():
                 tally.add_verdicts(rows, rows[name].alias(""))
             for aggregator, partial in zip(self._aggregators, partials, strict=True):
@@ -94,12 +93,13 @@ class OnePass:
             answers |= aggregator.answers()
         return answers | {fold: each.result() for fold, (_, each) in self._folds.items()}
 
-    def _evaluate(self, batch: Batch) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
-        plan = batch.rows.lazy()
+    def _evaluate(self, cells: pl.DataFrame) -> tuple[list[pl.Series], list[pl.DataFrame]]:
+        plan = cells.lazy()
         for stage in self._stages:
             plan = plan.with_columns(stage)
         rows = _collect(plan)
-        return rows, [_collect(aggregator.plan(rows.lazy())) for aggregator in self._aggregators]
+        partials = [_collect(aggregator.plan(rows.lazy())) for aggregator in self._aggregators]
+        return rows.get_columns()[cells.width :], partials
 
 
 def _hash(measure: Repeats, computed: dict[Expr, str]) -> pl.Expr:

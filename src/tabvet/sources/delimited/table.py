@@ -1,9 +1,9 @@
 """A delimited file as a table: blocks parsed side by side, and handed on in order."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import polars as pl
 from msgspec import structs
@@ -30,8 +30,11 @@ from tabvet.sources.stacked import stack
 from tabvet.sources.table import LINE, ROW, Batch, RecordBlock, Table, numbered
 
 # Under this size the careful reader is done before NumPy, which the proof needs, is imported.
+# Strict text is expected to pass the proof, and often comes to a server that has NumPy loaded.
 SMALL_FILE_BYTES = 4 << 20
 MANY_FILES = 16
+
+R = TypeVar("R")
 
 
 def read(files: list[Resource], label: str, source: Source, csv: CsvOptions) -> Table:
@@ -78,8 +81,14 @@ class DelimitedTable(Table):
         )
 
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        return (batch for batch, _ in self.worked(columns, lambda rows: None))
+
+    def worked(
+        self, columns: Sequence[str], work: Callable[[pl.DataFrame], R]
+    ) -> Iterator[tuple[Batch, R]]:
+        """Each block is worked on by the thread that parsed it, so fewer are held at a time."""
         flaws = list(self.top.flaws)
-        for span, parsed in self._parsed_blocks():
+        for span, parsed, result in self._parsed_blocks(lambda p: work(self._named(p, columns))):
             flaws += [
                 structs.replace(
                     flaw,
@@ -88,7 +97,7 @@ class DelimitedTable(Table):
                 )
                 for flaw in parsed.flaws
             ]
-            yield Batch(self.located(parsed, columns, span.row, span.line), flaws)
+            yield Batch(self.located(parsed, columns, span.row, span.line), flaws), result
             flaws = []
 
     def records(self) -> Iterator[RecordBlock]:
@@ -96,7 +105,7 @@ class DelimitedTable(Table):
 
         with open_text(self.file, self.options.encoding) as stream:
             yield RecordBlock.without_records(stream.read(self.top.data_offset))
-            for span, parsed in self._parsed_blocks():
+            for span, parsed, _ in self._parsed_blocks(lambda parsed: None):
                 yield record_block(stream.read(span.size), parsed, span.row)
             yield RecordBlock.without_records(stream.read())
 
@@ -107,20 +116,26 @@ class DelimitedTable(Table):
             (block,) = cut_blocks(stream, self.top.layout, self.text_size, self.options.skip_footer)
         return block
 
-    def _parsed_blocks(self) -> Iterator[tuple[_Span, Parsed]]:
+    def _parsed_blocks(self, work: Callable[[Parsed], R]) -> Iterator[tuple[_Span, Parsed, R]]:
+        def parse(block: Block) -> tuple[Parsed, R]:
+            parsed = self._parse(block)
+            return parsed, work(parsed)
+
         offset, row, line = self.top.data_offset, 1, self.top.data_line
         unfinished, spans = b"", []
         with open_text(self.file, self.options.encoding) as stream:
             skip(stream, offset)
             blocks = cut_blocks(stream, self.top.layout, self.text_size, self.options.skip_footer)
-            for block, guess in ahead(self._parse, blocks):
+            for block, guess in ahead(parse, blocks):
                 with at_line(self.label, line):
                     # Parsing ahead assumed that the block starts a record.
-                    parsed = self._parse(block.after(unfinished)) if unfinished else guess.result()
+                    parsed, result = (
+                        parse(block.after(unfinished)) if unfinished else guess.result()
+                    )
                 size = len(unfinished) + len(block.data) - block.start - len(parsed.unfinished)
                 spans.append(_Span(offset, size, row, line, parsed.line_index))
                 progress.report(self.label, stored_offset(stream), self.file.size)
-                yield spans[-1], parsed
+                yield spans[-1], parsed, result
                 unfinished, offset = parsed.unfinished, offset + size
                 row, line = row + parsed.records, line + parsed.lines
         self._spans = spans
@@ -160,16 +175,23 @@ class DelimitedTable(Table):
         return pl.concat([*found, self.located(single, columns, 0, 0)]).sort(ROW)
 
     def located(self, parsed: Parsed, columns: Sequence[str], row: int, line: int) -> pl.DataFrame:
-        fields = dict(zip(self.top.names, parsed.rows.get_columns(), strict=False))
         location = {
             ROW: _numbered(parsed.row_numbers, row, parsed.rows.height),
             LINE: _numbered(parsed.line_numbers, line, parsed.rows.height),
         }
-        return pl.DataFrame(location | {name: fields[name] for name in columns})
+        return pl.DataFrame(location | self._fields(parsed, columns))
+
+    def _named(self, parsed: Parsed, columns: Sequence[str]) -> pl.DataFrame:
+        # A frame with no columns would have no height.
+        return pl.DataFrame(self._fields(parsed, columns or self.top.names[:1]))
+
+    def _fields(self, parsed: Parsed, columns: Sequence[str]) -> dict[str, pl.Series]:
+        fields = dict(zip(self.top.names, parsed.rows.get_columns(), strict=False))
+        return {name: fields[name] for name in columns}
 
     def _parse(self, block: Block) -> Parsed:
         layout, parsed = self.top.layout, None
-        if (self.text_size or len(block.data)) >= SMALL_FILE_BYTES:
+        if layout.strict or (self.text_size or len(block.data)) >= SMALL_FILE_BYTES:
             from tabvet.sources.delimited.regular import read_regular
 
             parsed = read_regular(block, layout)
