@@ -81,7 +81,7 @@ def test_each_table_takes_the_types_of_its_own_contract(write):
 
 def test_two_tables_with_one_slug_leave_nothing():
     execute("create table order_lines (id integer)")
-    with pytest.raises(tabvet.TabvetError, match="sqlite_order_lines is held by another source"):
+    with pytest.raises(tabvet.TabvetError, match="both be named sqlite_order_lines"):
         tabvet.extract("shop.sqlite", "out")
     assert not list(Path("out").iterdir())
 

@@ -1,4 +1,3 @@
-import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -7,9 +6,8 @@ import polars as pl
 import pytest
 
 import tabvet
-from tabvet.sources.extraction import MANIFEST
 
-SAMPLE = Path(__file__).with_name("manifest-1.json")
+SAMPLE = ".tabvet-manifest-1.file_a.3.308f0d0807b9cd940d13"  # of a.csv, in out
 
 
 def contents():
@@ -40,10 +38,28 @@ def test_stale_parts_go_and_other_files_stay(three_parts, write):
 def test_a_name_that_another_source_holds_is_refused(three_parts, write):
     write("other/a.csv", "n\n7\n")
     before = contents()
-    with pytest.raises(tabvet.TabvetError, match=r"held by another source, a\.csv"):
+    with pytest.raises(tabvet.TabvetError, match="file_a is held by another source"):
         extract("other/a.csv")
     assert contents() == before
     assert extract("other/a.csv", name="b").paths == [Path("out/file_b_part_1.parquet")]
+
+
+def test_a_name_is_held_while_any_part_is_left(three_parts, write):
+    write("other/a.csv", "n\n7\n")
+    Path("out/file_a_part_1.parquet").unlink()
+    with pytest.raises(tabvet.TabvetError, match="held by another source"):
+        extract("other/a.csv")
+    for name in parts():
+        Path("out", name).unlink()
+    extract("other/a.csv")
+    assert pl.read_parquet("out")["n"].to_list() == [7]
+
+
+def test_other_programs_read_the_folder_as_a_table(three_parts):
+    from pyarrow import dataset
+
+    assert pl.read_parquet("out")["n"].to_list() == [1, 2, 3]
+    assert dataset.dataset("out").to_table()["n"].to_pylist() == [1, 2, 3]
 
 
 def test_a_file_that_no_manifest_lists_is_never_replaced(write):
@@ -84,12 +100,11 @@ def test_runs_side_by_side_keep_each_others_parts(write):
     names = [write(f"{letter}.csv", "n\n1\n2\n").name for letter in "abcd"]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(extract, names))
-    assert len(json.loads(contents()[MANIFEST])["names"]) == 4
-    assert pl.read_parquet("out/*.parquet").height == 8
+    assert pl.read_parquet("out").height == 8
 
 
 def test_a_version_1_manifest_is_read(write):
-    write(f"out/{MANIFEST}", SAMPLE.read_bytes())
+    write(f"out/{SAMPLE}", "")
     write("out/file_a_part_3.parquet", "stale")
     write("a.csv", "n\n1\n")
     extract()
@@ -98,9 +113,9 @@ def test_a_version_1_manifest_is_read(write):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [('"version": 1', '"version": 2', "newer tabvet"), ('"file_a"', '"../a"', "damaged")],
+    [("-1.", "-2.", "newer tabvet"), (".3.", ".x.", "damaged")],
 )
 def test_a_newer_or_damaged_manifest_is_refused(three_parts, write, old, new, message):
-    write(f"out/{MANIFEST}", SAMPLE.read_text().replace(old, new))
+    write(f"out/{SAMPLE.replace(old, new)}", "")
     with pytest.raises(tabvet.TabvetError, match=message):
         extract()

@@ -17,10 +17,12 @@ from tabvet.contract.model import TableSpec
 from tabvet.model.errors import UsageError
 from tabvet.model.names import match_names
 from tabvet.profiling.typing import infer_spellings
-from tabvet.sources.extraction import Drafts, Extracted, Extraction, Holder, drafting, parts_name
+from tabvet.sources.extraction import Drafts, Extracted, Extraction, drafting, parts_name
 from tabvet.sources.lazy import type_of
+from tabvet.sources.listing import scheme_of, tables_in
 from tabvet.sources.lossless import Lossless
-from tabvet.sources.opening import DATABASES, FORMATS, SCHEMES, as_source, open_table
+from tabvet.sources.manifest import Holder
+from tabvet.sources.opening import DATABASES, FORMATS, as_source, open_table
 from tabvet.sources.options import Source, expand_variables
 from tabvet.sources.table import Table
 
@@ -65,7 +67,7 @@ def extract(
         place = named.location
         table = (place.table or as_source(place.url, Path()).table) if place else None
     data = _narrowed(source, f"{schema}.{table or '*'}" if schema else table, query)
-    each_table = _tables_of(data) if isinstance(data, Source) else None
+    each_table = tables_in(data) if isinstance(data, Source) else None
     if name and each_table and len(each_table) > 1:
         raise UsageError("--name is for one table, and this source has several")
     folder, tables = Path(output), []
@@ -76,7 +78,7 @@ def extract(
             opened = open_table(each, with_overrides(terms.csv, csv))
             kind, called = _type_of(each, opened), _name_of(each, opened)
             stem = parts_name(kind, name or called)
-            holder = Holder(opened.label, _digest(each, folder, kind, called), database)
+            holder = Holder(_digest(each, folder, kind, called), database)
             tables.append(
                 _passed_through(opened, stem)
                 or _copied(opened, terms, drafts, stem, holder, chunk_rows)
@@ -104,15 +106,6 @@ def _narrowed(data: object, table: str | None, query: str | None) -> object:
     if query:
         raise UsageError("a query needs a database")
     return data
-
-
-def _tables_of(source: Source) -> list[Source] | None:
-    """Each table, where the source is a whole database or schema."""
-    url = expand_variables(source.url)
-    reader = SCHEMES.get(_scheme(url), DATABASES) if "://" in url else None
-    reader = reader or FORMATS.get(Path(url).suffix.lower())
-    lister = reader and getattr(import_module(reader), "list_tables", None)
-    return lister(source, url, Path()) if lister else None
 
 
 def _passed_through(table: Table, stem: str) -> Extracted | None:
@@ -164,16 +157,12 @@ def _described(schema: pl.Schema) -> dict[str, str]:
     return {name: type_of(dtype).kind for name, dtype in schema.items()}
 
 
-def _scheme(url: str) -> str:
-    return re.split(r"[+:]", url)[0].lower()
-
-
 def _type_of(data: object, table: Table) -> str:
     if system := getattr(table, "system", None):
         return str(system)
     if not isinstance(data, Source):
         return "frame"
-    scheme = _scheme(url) if "://" in (url := expand_variables(data.url)) else "file"
+    scheme = scheme_of(expand_variables(data.url)) or "file"
     return _STORE_NAMES.get(scheme, scheme)
 
 
@@ -200,4 +189,4 @@ def _digest(data: object, folder: Path, *parts: str | None) -> str:
         with suppress(ValueError):  # on another drive
             place = place if "://" in url else os.path.relpath(place, folder.resolve())
         parts = (*parts, place, data.query)
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]

@@ -8,26 +8,27 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 import polars as pl
 from filelock import FileLock, Timeout
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from tabvet.model import display
 from tabvet.model.errors import UsageError
-from tabvet.model.files import write_text
 from tabvet.model.threads import ahead
 from tabvet.sources.lazy import first_line
+from tabvet.sources.manifest import Entry, Holder, read_manifest
 
 EXTRACTION_VERSION = 1
-MANIFEST, MANIFEST_VERSION = ".tabvet-extract.json", 1
 _DRAFTS, _LOCK = ".tabvet-drafts-", ".tabvet-extract.lock"
 _LONGEST_SLUG_BYTES = 150
+_SECONDS_TO_LOCK = 60
 
 
 class Extracted(Struct, frozen=True, kw_only=True):
@@ -62,32 +63,10 @@ class Extraction(Struct, frozen=True):
         return display.as_html(self)
 
 
-class Holder(Struct, frozen=True):
-    """Whose parts bear a name. Digests stand for the source, and any database it came with."""
-
-    label: str
-    source: str
-    database: str | None = None
-
-
-class _Listing(Struct):
-    holder: Holder
-    parts: Annotated[int, Meta(ge=0, le=100_000_000)]
-
-
-class _Manifest(Struct):
-    version: int
-    names: dict[Annotated[str, Meta(pattern=r"^\w+\Z")], _Listing]
-
-
 def parts_name(source_type: str, object_name: str) -> str:
     """`sqlite_order_items`, for the table `Order Items`."""
     slug = re.sub(r"[\W_]+", "_", f"{source_type} {object_name}".lower()).strip("_")
     return slug.encode()[:_LONGEST_SLUG_BYTES].decode(errors="ignore")
-
-
-def _file_names(name: str, parts: int) -> list[str]:
-    return [f"{name}_part_{number}.parquet" for number in range(1, parts + 1)]
 
 
 class Drafts:
@@ -95,7 +74,8 @@ class Drafts:
 
     def __init__(self, folder: Path, drafts: Path) -> None:
         self._folder, self._drafts = folder, drafts
-        self._listings: dict[str, _Listing] = {}
+        self._listed = read_manifest(folder)
+        self._entries: dict[str, Entry] = {}
 
     def claim(self, name: str, holder: Holder, inputs: Iterable[Path]) -> None:
         """Refuse a name that is taken, before any time is spent."""
@@ -103,7 +83,10 @@ class Drafts:
             if path.name.startswith(f"{name}_part_") and path.parent.samefile(self._folder):
                 message = "the source includes its own parts. Choose a folder outside it."
                 raise UsageError(message, where=str(self._folder))
-        self._require_free(name, holder, _read_manifest(self._folder) | self._listings)
+        if name in self._entries:
+            message = f"two tables would both be named {name}. Extract one alone, with --name."
+            raise UsageError(message, where=str(self._folder))
+        self._require_free(name, holder, self._listed)
 
     def write(
         self, name: str, holder: Holder, frames: Iterable[pl.DataFrame], chunk_rows: int
@@ -121,56 +104,52 @@ class Drafts:
         for (_, chunk), written in ahead(write_part, enumerate(_chunks(frames, chunk_rows)), 1):
             written.result()
             rows, parts = rows + chunk.height, parts + 1
-        self._listings[name] = _Listing(holder, parts)
-        return rows, tuple(self._folder / file for file in _file_names(name, parts))
+        self._entries[name] = entry = Entry(name, parts, holder)
+        return rows, tuple(entry.paths(self._folder))
 
     def publish(self) -> None:
-        if not self._listings:
+        folder, entries = self._folder, self._entries.values()
+        if not entries:
             return
         # These were extracted in full, so their tables that are not here have been dropped.
-        databases = {each.holder.database for each in self._listings.values()} - {None}
-        with FileLock(self._folder / _LOCK):
-            before = _read_manifest(self._folder)
-            for name, listing in self._listings.items():
-                self._require_free(name, listing.holder, before)
-                self._require_unoccupied(name, listing.parts, before)
-            kept = {
-                name: listing
-                for name, listing in before.items()
-                if name not in self._listings and listing.holder.database not in databases
-            }
-            # In this order, a run that is killed leaves no part unlisted, and no mix of two runs.
-            for name in before.keys() - kept:
-                for file in _file_names(name, before[name].parts):
-                    (self._folder / file).unlink(missing_ok=True)
-            manifest = _Manifest(MANIFEST_VERSION, dict(sorted((kept | self._listings).items())))
-            text = msgspec.json.format(msgspec.json.encode(manifest)).decode()
-            write_text(self._folder / MANIFEST, text + "\n")
-            for name, listing in self._listings.items():
-                for number, file in enumerate(_file_names(name, listing.parts)):
-                    (self._drafts / f"{name}.{number}").replace(self._folder / file)
+        databases = {entry.holder.database for entry in entries} - {None}
+        with FileLock(folder / _LOCK):
+            listed = read_manifest(folder)
+            stale = [e for e in listed if e.name in self._entries or e.holder.database in databases]
+            replaceable = {path for entry in stale for path in entry.paths(folder)}
+            for entry in entries:
+                self._require_free(entry.name, entry.holder, stale)
+                _require_absent(path for path in entry.paths(folder) if path not in replaceable)
+            # In this order, a full disk costs no earlier part, and a kill leaves none unlisted and
+            # no mix of two runs. A table's first part goes first and comes last.
+            for entry in entries:
+                (folder / entry.file_name).touch()
+            for entry in stale:
+                for path in entry.paths(folder):
+                    path.unlink(missing_ok=True)
+                if entry != self._entries.get(entry.name):
+                    (folder / entry.file_name).unlink()
+            for entry in entries:
+                for number, path in reversed(list(enumerate(entry.paths(folder)))):
+                    (self._drafts / f"{entry.name}.{number}").replace(path)
 
-    def _require_free(self, name: str, holder: Holder, listed: Mapping[str, _Listing]) -> None:
-        if name not in listed:
-            return
-        other, first = listed[name].holder, self._folder / _file_names(name, 1)[0]
-        gone = not first.exists() and listed[name] is not self._listings.get(name)
-        if other.source != holder.source and not gone:
+    def _require_free(self, name: str, holder: Holder, listed: Iterable[Entry]) -> None:
+        others = (e for e in listed if e.name == name and e.holder.source != holder.source)
+        if any(path.exists() for entry in others for path in entry.paths(self._folder)):
             raise UsageError(
-                f"the name {name} is held by another source, {other.label}. "
+                f"the name {name} is held by another source. "
                 "Choose another folder, or another name with --name.",
                 where=str(self._folder),
             )
 
-    def _require_unoccupied(self, name: str, parts: int, listed: Mapping[str, _Listing]) -> None:
-        own = listed[name].parts if name in listed else 0
-        for file in _file_names(name, parts)[own:]:
-            if os.path.lexists(self._folder / file):
-                raise UsageError(
-                    "this file was not extracted from this source, and is left alone. "
-                    "Move it, or choose another folder or --name.",
-                    where=str(self._folder / file),
-                )
+
+def _require_absent(paths: Iterable[Path]) -> None:
+    if taken := next(filter(os.path.lexists, paths), None):
+        raise UsageError(
+            "this file was not extracted from this source, and is left alone. "
+            "Move it, or choose another folder or --name.",
+            where=str(taken),
+        )
 
 
 @contextmanager
@@ -194,25 +173,10 @@ def _sweep(folder: Path) -> None:
     """Remove the drafts of runs that were killed. A live run holds its lock before its first."""
     for place in folder.glob(f"{_DRAFTS}*"):
         with suppress(Timeout, OSError):
-            if any(place.glob("*.0")):
+            if any(place.glob("*.0")) or time.time() - place.stat().st_mtime > _SECONDS_TO_LOCK:
                 with FileLock(place / _LOCK, blocking=False):
                     pass
                 shutil.rmtree(place)
-
-
-def _read_manifest(folder: Path) -> dict[str, _Listing]:
-    if not (path := folder / MANIFEST).exists():
-        return {}
-    try:
-        document = msgspec.json.decode(path.read_bytes(), type=dict)
-        if isinstance(version := document.get("version"), int) and version > MANIFEST_VERSION:
-            raise UsageError("a newer tabvet wrote this. Upgrade tabvet.", where=str(path))
-        return msgspec.convert(document, _Manifest).names
-    except msgspec.DecodeError:
-        raise UsageError(
-            "this manifest is damaged. Delete it along with the parts, or choose another folder.",
-            where=str(path),
-        ) from None
 
 
 def _chunks(frames: Iterable[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:
