@@ -11,6 +11,9 @@ import tabvet
     [
         ({"type": "integer"}, ["007", "+5", "1.0"], {"type:a": [3]}),
         ({"type": "number", "decimalChar": ",", "groupChar": "."}, ["1.234,5", "x"], {"type:a": [2]}),
+        ({"type": "number", "bareNumber": False, "groupChar": ","}, ["€1,200.5", "-95 %", "n/a", "1-2"], {"number:a": [3, 4]}),
+        ({"type": "integer", "bareNumber": False, "constraints": {"minimum": 0, "enum": [5]}},
+         ["$5", "$5.5"], {"number:a": [2], "range:a": "error", "set:a": "error"}),
         ({"type": "boolean"}, ["1", "TRUE", "yes"], {"type:a": [3]}),
         ({"type": "boolean", "trueValues": ["Y"]}, ["Y", "false", "true"], {"type:a": [3]}),
         ({"type": "date", "format": "fmt:%d/%m/%Y", "constraints": {"minimum": "02/01/2026"}},

@@ -107,6 +107,14 @@ def test_latency(verdicts, odcs):
     assert (within(24), within(23)) == ({}, {"freshness:a": "fail"})
 
 
+def test_latency_with_no_element_is_never_dropped(verdicts, odcs):
+    levels = [{"property": "latency", "value": 23, "unit": "h"}]
+    one = odcs(column("timestamp"), slaProperties=levels)
+    assert verdicts(cells("2026-03-09 00:00"), one) == {"freshness:a": "fail"}
+    two = odcs(column("timestamp"), column("date") | {"name": "b"}, slaProperties=levels)
+    assert verdicts("a,b\n2026-03-10 00:00,2026-03-10\n", two) == {"freshness": "error"}
+
+
 def test_relationships_by_id_with_a_local_server(cli, write, odcs):
     child = column("integer") | {"relationships": [{"to": "schema/p1/properties/k1"}]}
     document = odcs(child, servers=[{"server": "s", "type": "local", "path": "{model}.csv"}])

@@ -10,6 +10,7 @@ from tabvet.contract.formats.nodes import Node
 from tabvet.contract.formats.translation import Draft, Terms, Translation, given
 from tabvet.contract.loading import read_contract_text
 from tabvet.model.errors import ContractError, did_you_mean
+from tabvet.model.grammar import escape
 from tabvet.model.names import usable_names
 
 TYPES = {
@@ -166,6 +167,8 @@ class _Schema:
                 draft.add(constraints["pattern"], "regex", column=column, pattern=pattern)
             for listed in filter(None, (constraints["enum"], field["categories"])):
                 with draft.carrying(listed, "set", column):
+                    if column in draft.unparsed and field["type"].text in ("integer", "number"):
+                        raise ContractError(f"{column} cannot be read as a number")
                     values = [idioms.canonical(value, options) for value in _values(listed)]
                     draft.add(listed, "set", column=column, values=values)
             draft.refuse_unread(constraints, column)
@@ -190,7 +193,7 @@ class _Schema:
         elif format != "default" and kind != "geojson":
             raise ContractError(f"tabvet has no counterpart of the {kind} format {format!r}")
         if kind in ("integer", "number"):
-            return _number(field, TYPES[kind])
+            return self._number(field, column, TYPES[kind])
         if kind == "boolean":
             true, false = field["trueValues"].scalars, field["falseValues"].scalars
             if true or false:
@@ -209,6 +212,20 @@ class _Schema:
         elif kind not in (*TYPES, "list", "any", None):
             raise ContractError(f"unknown type {kind!r}.{did_you_mean(str(kind), TYPES)}")
         return {"type": TYPES[kind]} if kind in TYPES else {}
+
+    def _number(self, field: Node, column: str, kind: str) -> Terms:
+        point, comma = field["decimalChar"].text or ".", field["groupChar"].text or None
+        if not field["bareNumber"] or field["bareNumber"].flag:
+            marks = {"decimal_mark": None if point == "." else point, "thousands": comma}
+            return {"type": kind, "leading_zeros": kind == "int" or None, **marks}
+        # Any words may stand around it, where tabvet's numbers have one prefix and one suffix.
+        digits = f"[0-9]+(?:{escape(comma)}[0-9]+)*" if comma else "[0-9]+"
+        fraction = f"(?:{escape(point)}[0-9]+)?(?:[eE][+-]?[0-9]+)?" if kind == "real" else ""
+        pattern = f"[^0-9-]*-?{digits}{fraction}[^0-9]*"
+        self.draft.add(field, "regex", name=f"number:{column}", column=column, pattern=pattern)
+        advice = "To compare its values, import it and give it a type and a 'prefix' or 'suffix'"
+        self.draft.translation.change(field, f"{column} is text that holds a number. {advice}")
+        return {}
 
     def _add_shape(self, field: Node, column: str, kind: str) -> None:
         self.draft.add(
@@ -244,15 +261,3 @@ def _values(listed: Node) -> list[Any]:
     """Each may be bare, or have a label."""
     values = ((each["value"] if isinstance(each.value, dict) else each).scalar for each in listed)
     return [value for value in values if value is not None]
-
-
-def _number(field: Node, kind: str) -> Terms:
-    if field["bareNumber"] and not field["bareNumber"].flag:
-        raise ContractError("in place of 'bareNumber: false', give a 'prefix' or a 'suffix'")
-    mark = field["decimalChar"].text
-    return {
-        "type": kind,
-        "leading_zeros": kind == "int" or None,
-        "decimal_mark": None if mark == "." else mark,
-        "thousands": field["groupChar"].text or None,
-    }

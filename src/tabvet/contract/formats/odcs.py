@@ -55,6 +55,7 @@ JAVA_DIRECTIVES = {
 OWN_TABLE_KEYS = ("where", "csv", "extra_columns", "column_order")
 OWN_COLUMN_KEYS = (*Spelling.__struct_fields__, "optional")
 
+_DATED = ("date", "datetime")
 _NESTED = ("object", "array", "map", "vector")
 _OPEN_CLASSIFICATIONS = ("public", "internal", "open", "none", "unclassified", "unrestricted")
 _DESCRIPTIVE = """id name businessName tags examples partitioned partitionKeyPosition
@@ -268,18 +269,30 @@ class _Reader:
         elements = (node["element"] or default_element).text
         if name.lower() not in ("latency", "ly", "freshness"):
             self.translation.leave_out(node, f"the service level {name}")
-        elif not elements or not tables:
-            self.translation.leave_out(node, f"the service level {name}, which names no column")
-        else:
+        elif not tables:
+            self.translation.leave_out(node, f"the service level {name}, since there is no table")
+        elif elements:
             for element in elements.split(","):
                 with tables[0].carrying(node, "freshness"):
-                    draft, column = self._resolved(element.strip())
-                    if "type" not in draft.columns[column]:
-                        idioms.type_by_example(draft, node, column, "2000-01-01 00:00")
-                    if draft.columns[column].get("type") not in ("date", "datetime"):
-                        raise ContractError(f"{column} is not a date or a timestamp")
-                    why = node["description"].text
-                    draft.add(node, "freshness", column=column, max_age=_age(node), why=why)
+                    _add_freshness(*self._resolved(element.strip()), node)
+        else:
+            for draft in tables:
+                with draft.carrying(node, "freshness"):
+                    _add_freshness(draft, _only_timestamp(draft, node), node)
+
+
+def _only_timestamp(draft: Draft, level: Node) -> str:
+    dated = [name for name, column in draft.columns.items() if column.get("type") in _DATED]
+    if len(dated) != 1:
+        raise ContractError("the service level names no column. Give it an 'element'")
+    draft.translation.change(level, f"with no 'element', the latency is that of {dated[0]}")
+    return dated[0]
+
+
+def _add_freshness(draft: Draft, column: str, level: Node) -> None:
+    if idioms.type_by_example(draft, level, column, "2000-01-01 00:00").get("type") not in _DATED:
+        raise ContractError(f"{column} is not a date or a timestamp")
+    draft.add(level, "freshness", column=column, max_age=_age(level), why=level["description"].text)
 
 
 def _constrains(value: Any) -> bool:
