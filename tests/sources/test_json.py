@@ -86,6 +86,30 @@ def test_a_file_that_cannot_be_read_is_refused(write, text, message):
         open_table(write("t.json", text))
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("// exported", "a comment"),
+        ("```json", "a Markdown fence"),
+        ("{'a': 1}", "a single quote"),
+        ('{"a": None}', "Python's None"),
+        ('{"a": 1, }', "a comma too many"),
+        ('{"a": 1},', "a comma too many"),
+        ('{"a": 1,', "expecting property name"),
+    ],
+)
+def test_a_habit_that_json_forbids_is_named(write, line, cause):
+    outcome, [(_, reason)] = flaws(write("t.jsonl", f'{{"a": 1}}\n{line}\n'))
+    assert outcome == "fail"
+    assert cause in reason
+
+
+def test_infinity_is_no_number_as_in_other_text(write):
+    path = write("t.jsonl", '{"a": 1.5}\n{"a": -Infinity}\n')
+    [failure] = checks(path, columns={"a": {"type": "real"}})["type:a"].failures
+    assert (failure.line, failure.value) == (2, "-Infinity")
+
+
 def test_an_empty_array_has_no_rows(write):
     assert (
         checks(write("t.json", " [ ]\n"), rules=[{"rule": "rows", "min": 1}])["rows"].observed == 0

@@ -48,6 +48,12 @@ def test_the_csv_options_apply():
     assert column(workbook(Data=TABLE[1:]), "V1", header=False) == [1, 2]
 
 
+@pytest.mark.parametrize(("content", "cause"), [("", "is empty"), ("a,b\n1,2\n", "name it .csv")])
+def test_a_file_that_is_no_workbook(write, content, cause):
+    with pytest.raises(SourceError, match=cause):
+        open_table(write("t.xlsx", content))
+
+
 def test_choosing_a_sheet():
     path = workbook(Empty=[], Data=TABLE, **{"Q1 2031": [["x"], [9], [], [8]]})
     assert rows(path) == ROWS
@@ -106,7 +112,7 @@ def test_a_stray_far_cell_is_refused_before_it_fills_memory():
 def test_a_damaged_workbook_is_refused(write, kept):
     with open(workbook(Data=TABLE), "rb") as whole:
         path = write("cut.xlsx", whole.read(kept))
-    with pytest.raises(SourceError, match=r"cut\.xlsx: cannot read it as a workbook"):
+    with pytest.raises(SourceError, match=r"cut\.xlsx: (cannot read it as a workbook|.* is empty)"):
         open_table(path)
 
 

@@ -11,7 +11,15 @@ from tabvet.sources.staged import Number, Whole
 _STRING = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 # Not JSON, but what Python writes for such floats.
-_CONSTANTS = {"NaN": None, "Infinity": float("inf"), "-Infinity": float("-inf")}
+_CONSTANTS = {"NaN": None, "Infinity": Number("Infinity"), "-Infinity": Number("-Infinity")}
+# What people type by habit, by the text at which parsing stops.
+_HABITS = {
+    r"//|/\*|#": "a comment",
+    "```": "a Markdown fence",
+    "'": "a single quote",
+    r"(None|True|False)\b": "Python's None, True or False",
+    r",\s*([]}]|$)": "a comma too many",
+}
 
 
 def _unique(members: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -43,8 +51,7 @@ def parse_object(text: str) -> dict[str, Any]:
     try:
         document = _decode(text)
     except json.JSONDecodeError as error:
-        problem = error.msg.removesuffix(" at").removesuffix(" starting")
-        problem = problem[0].lower() + problem[1:]
+        problem = _problem(error)
         raise ValueError(f"is not valid JSON: {problem} at character {error.pos + 1:,}") from None
     if not isinstance(document, dict):
         raise ValueError("is not a JSON object")
@@ -54,3 +61,14 @@ def parse_object(text: str) -> dict[str, Any]:
         except UnicodeEncodeError:
             raise ValueError("has half of a surrogate pair, which is no character") from None
     return document
+
+
+def _problem(error: json.JSONDecodeError) -> str:
+    # Before Python 3.13, parsing stops only after a trailing comma.
+    comma = "," if error.doc[: error.pos].rstrip().endswith(",") else ""
+    rest = error.doc[error.pos :]
+    for start, habit in _HABITS.items():
+        if re.match(start, rest) or (rest and re.match(start, comma + rest)):
+            return habit
+    problem = error.msg.removesuffix(" at").removesuffix(" starting")
+    return problem[0].lower() + problem[1:]

@@ -71,19 +71,23 @@ def _parts(model: dict[str, Any], above: KeyPath, text: str) -> Iterator[str | t
 
 
 def _cells(written: pl.Series) -> Cells:
-    firsts = set(written.str.head(1).unique())
+    if (is_null := written == "null").any():
+        written = written.set(is_null, None)
+    # Values of one kind sort together, so the two ends usually tell the kind of all.
+    firsts = {str(end)[0] for end in (written.min(), written.max()) if end is not None}
+    if len({_KIND_BY_FIRST.get(first) for first in firsts}) > 1:
+        firsts = set(written.drop_nulls().str.head(1).unique())
     kinds = {_KIND_BY_FIRST[first] for first in firsts & _KIND_BY_FIRST.keys()}
-    if firsts - {"n", *_KIND_BY_FIRST}:
+    if firsts - _KIND_BY_FIRST.keys():
         numbers = written.filter(written.str.contains("^[-0-9]")) if kinds else written
-        fractions = numbers.str.contains_any([".", "e", "E"]).sum()
+        fractions = numbers.str.contains("[.eE]").sum()
         kinds |= {"real"} if fractions else set()
-        kinds |= {"int"} if fractions < (numbers != "null").sum() else set()
-    text = written.set(written == "null", None) if "n" in firsts else written
+        kinds |= {"int"} if fractions < numbers.count() else set()
     if "[" in firsts:
-        return Cells(text.str.replace_all(r'("[^"]*")|[ \t\r\n]+', "$1"), kinds)
-    if '"' in firsts:
-        escaped = text.str.contains("\\", literal=True).arg_true()
-        text = text.str.strip_prefix('"').str.strip_suffix('"')
-        if len(escaped):
-            text = text.scatter(escaped, written[escaped].str.json_decode(pl.String))
+        return Cells(written.str.replace_all(r'("[^"]*")|[ \t\r\n]+', "$1"), kinds)
+    if '"' not in firsts:
+        return Cells(written, kinds)
+    text = written.str.strip_chars('"')
+    if len(escaped := written.str.contains("\\", literal=True).arg_true()):
+        text = text.scatter(escaped, written[escaped].str.json_decode(pl.String))
     return Cells(text, kinds)

@@ -62,6 +62,8 @@ class JsonTable(StagedTable):
         super().__init__(
             stage, column_keys(stage), file.label, "json" if self._is_array else "jsonl"
         )
+        if not self.schema:
+            self.notes = ("the file has no object with a key, and so no columns",)
 
     def records(self) -> Iterator[RecordBlock] | None:
         return None if self._is_array else self._record_blocks()

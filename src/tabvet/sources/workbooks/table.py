@@ -164,4 +164,8 @@ def _reading(file: Resource) -> Iterator[None]:
         raise
     except BaseException as error:  # from zip, zlib, XML or Calamine, whose panics are no Exception
         reason = f"cannot read it as a workbook: {first_line(error)}"
+        if file.size == 0:
+            reason = "the file is empty: it has no header and no rows"
+        elif "detect file format" in reason:
+            reason += ". It is damaged, or no workbook. If it is delimited text, name it .csv."
         raise SourceError(reason, where=file.label) from None
