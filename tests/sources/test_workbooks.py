@@ -42,6 +42,14 @@ def test_the_table_is_found_in_its_sheet(cells):
     assert rows(workbook(Data=cells)) == ROWS
 
 
+@pytest.mark.parametrize("data", ["t.xlsx", "*.xlsx"])
+def test_a_failure_has_the_row_that_the_sheet_shows(cli, write, data):
+    workbook("a.xlsx", Data=TABLE[:2])
+    workbook(Data=[[], ["Price list"], [], *TABLE[:2], [], TABLE[2]])
+    write("tabvet.yaml", "tables: {t: {where: id > 0, columns: {id: {type: int, max: 1}}}}")
+    assert f"t.xlsx row {2 + ('*' in data)} (sheet row 7)" in cli("check", data).stdout
+
+
 def test_the_csv_options_apply():
     path = workbook(Data=[["a", "b", "c"], *TABLE, [], ["Total", None, 4.5]])
     assert rows(path, skip_rows=1, skip_footer=1) == ROWS

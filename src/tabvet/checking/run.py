@@ -182,6 +182,10 @@ def _result(rule: Rule, verdict: Verdict | MeasureError, scope: Scope, origin: s
     if isinstance(verdict, MeasureError):
         return structs.replace(described, message=str(verdict))
     failures = verdict.failures[: scope.examples]
+    if numbers := scope.table.sheet_rows:
+        failures = tuple(
+            structs.replace(f, sheet_row=numbers[f.row - 1]) if f.row else f for f in failures
+        )
     if secret and rule.rule == "set":  # its list is made of the column's values
         described = structs.replace(described, expected="one of the listed values")
         failures = tuple(structs.replace(f, reason="is not a listed value") for f in failures)

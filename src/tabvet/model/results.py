@@ -42,13 +42,14 @@ class Failure(Struct, frozen=True, kw_only=True):
     value: str | None = None
     reason: str
     first_row: int | None = None
+    sheet_row: int | None = None
     file: str | None = None
     key: dict[str, str | None] | None = None
     values: dict[str, str | None] | None = None
     group: dict[str, str | None] | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return _as_dict(self, optional=("first_row", "file", "key", "values", "group"))
+        return _as_dict(self, optional=("first_row", "sheet_row", "file", "key", "values", "group"))
 
 
 class CheckResult(Struct, frozen=True, kw_only=True):

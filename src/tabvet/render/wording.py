@@ -37,7 +37,8 @@ def place(table: TableReport, failure: Failure) -> str:
     if named := failure.key or failure.group:
         return ", ".join(f"{name}={quoted(value) or '∅'}" for name, value in named.items())
     if failure.row is not None:
-        return f"{file} row {failure.row}"
+        in_sheet = f" (sheet row {failure.sheet_row})" if failure.sheet_row else ""
+        return f"{file} row {failure.row}{in_sheet}"
     return failure.file or ""
 
 

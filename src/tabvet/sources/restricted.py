@@ -18,7 +18,7 @@ class Restricted(Table):
         self.label, self.kind, self.schema = whole.label, whole.kind, whole.schema
         self.paths, self.notes, self.repeatable = whole.paths, whole.notes, whole.repeatable
         self.files, self.modified = whole.files, whole.modified
-        self.implied_types = whole.implied_types
+        self.implied_types, self.sheet_rows = whole.implied_types, whole.sheet_rows
 
     def columnar(self) -> pl.LazyFrame | None:
         frame = self.whole.columnar()

@@ -43,6 +43,8 @@ class Stacked(Table):
             if self.schema[name] == types.TEXT and (implied := _implied(kinds - {"null"}))
         }
         self.notes = self._notes()
+        if all(part.kind == "excel" for part in parts):
+            self.sheet_rows = [number for part in parts for number in part.sheet_rows]
 
     @property
     def dialect(self) -> CsvOptions | None:

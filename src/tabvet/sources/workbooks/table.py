@@ -82,23 +82,26 @@ def _tabulated(sheet: Any, options: CsvOptions, flaws: list[Flaw], label: str) -
     header = texts[first] if options.header else [""] * len(texts[first])
 
     stage = Stage()
-    data = _data_rows(chain(top[first + options.header :], rows), options.skip_footer)
-    size, row, read = _BATCH_CELLS // len(header), 1, 0
+    start = first + options.header
+    data = _data_rows(enumerate(chain(top[start:], rows), above + start + 1), options.skip_footer)
+    size, row, sheet_rows = _BATCH_CELLS // len(header), 1, list[int]()
     while (batch := list(islice(data, size))) or row == 1:
-        columns = zip(*batch, strict=True) if batch else [()] * len(header)
+        columns = zip(*(cells for _, cells in batch), strict=True) if batch else [()] * len(header)
         location = pl.DataFrame({ROW: numbered(row, len(batch))})
         stage.add(location, dict(enumerate(map(_cells, columns))))
-        row, read = row + size, read + len(batch)
+        sheet_rows += (number for number, _ in batch)
+        row += size
 
     used = [at for at, name in enumerate(header) if name.strip() or stage.kinds[at]] or [0]
     kept = range(used[0], used[-1] + 1)
     header = [header[at] for at in kept]
     names = usable_names(header)
     table = StagedTable(stage, dict(zip(names, kept, strict=True)), label, "excel")
+    table.sheet_rows = sheet_rows
     table.flaws = flaws + (
         name_flaws(header, names, None, options.strict) if options.header else []
     )
-    unread = sheet.end[0] + 1 - above - first - options.header - read
+    unread = sheet.end[0] + 1 - above - start - len(sheet_rows)
     said = [
         (skipped, f"skipped {counted(above + first, 'row')} above the table"),
         (unread, f"skipped {counted(unread, 'empty or closing row')}"),
@@ -107,20 +110,20 @@ def _tabulated(sheet: Any, options: CsvOptions, flaws: list[Flaw], label: str) -
     return table
 
 
-def _data_rows(rows: Iterator[Row], footer: int) -> Iterator[Row]:
+def _data_rows(rows: Iterator[tuple[int, Row]], footer: int) -> Iterator[tuple[int, Row]]:
     """Less the footer and empty rows. In a single column, inner ones are missing values."""
-    held: deque[tuple[Row, bool]] = deque()
+    held: deque[tuple[int, Row, bool]] = deque()
     filled = 0
-    for row in rows:
+    for number, row in rows:
         is_filled = any(
             cell is not None and (type(cell) is not str or cell.strip()) for cell in row
         )
         if is_filled or len(row) == 1:
-            held.append((row, is_filled))
+            held.append((number, row, is_filled))
         filled += is_filled
         while filled > footer:
-            filled -= held[0][1]
-            yield held.popleft()[0]
+            filled -= held[0][2]
+            yield held.popleft()[:2]
 
 
 def _cells(values: Sequence[Any]) -> Cells:
