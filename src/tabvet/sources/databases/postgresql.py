@@ -4,10 +4,10 @@ import re
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 import polars as pl
@@ -26,6 +26,8 @@ from tabvet.sources.databases.database import (
     statement_seconds,
 )
 from tabvet.sources.databases.links import ArrowLink, Link, Row, driver
+
+T = TypeVar("T")
 
 _WORTH_A_CONNECTION = 0.05  # seconds of work
 _AS_TEXT = Reading(TEXT, 'CAST({0} AS text) COLLATE "C"')
@@ -99,6 +101,13 @@ def _with_settings(link: Link, **settings: object) -> Iterator[None]:
     link.rows(_setting(dict(zip(settings, before[0], strict=True))))
 
 
+def _awaited(work: Future[T]) -> T:
+    # Under Polars' signal handler, Ctrl-C does not end a wait that has no time limit.
+    while not work.done():
+        wait([work], timeout=0.1)
+    return work.result()
+
+
 class AdbcLink(ArrowLink):
     """With another link's `snapshot`, it sees just what that one does."""
 
@@ -141,7 +150,7 @@ class AdbcLink(ArrowLink):
         # The driver is deaf to Ctrl-C, so another thread waits for it.
         with ThreadPoolExecutor(1) as waiter:
             try:
-                return waiter.submit(fetch).result()
+                return _awaited(waiter.submit(fetch))
             except KeyboardInterrupt:
                 self.interrupt()
                 raise
@@ -220,7 +229,7 @@ class PostgreSql(Database):
                 try:
                     work(waiting.popleft)
                     finished.set()
-                    assistance.result()
+                    _awaited(assistance)
                 finally:
                     finished.set()
                     if links and not assistance.done():
