@@ -121,10 +121,19 @@ class AlchemyLink(RowLink):
 class _StreamingLink(AlchemyLink):
     """Drivers of unknown habits: each cell is brought to its column's type."""
 
-    def frames(self, sql: str, dtypes: pl.Schema) -> Generator[pl.DataFrame]:
-        for rows in self.chunks(sql, len(dtypes)):
-            columns = zip(dtypes.items(), zip(*rows, strict=True), strict=True)
-            yield pl.DataFrame([_series(name, cells, dtype) for (name, dtype), cells in columns])
+    def series(self, name: str, cells: Row, dtype: pl.DataType) -> pl.Series:
+        convert: Callable[[Any], Any]
+        if dtype in (pl.String, pl.Decimal) or (
+            any(isinstance(cell, str) for cell in cells[:1]) and dtype.is_temporal()
+        ):
+            convert, dtype = _as_text, pl.String()
+        elif dtype == pl.Datetime:
+            convert = _in_utc
+        else:
+            convert = {pl.Boolean: bool, pl.Float64: float}.get(
+                dtype.base_type(), lambda cell: cell
+            )
+        return pl.Series(name, [None if cell is None else convert(cell) for cell in cells], dtype)
 
 
 class Streamed(Database):
@@ -240,19 +249,6 @@ def _holding(forms: set[Any]) -> Reading:
     if scales == {None} and whole <= 18:
         return Reading(INT)
     return decimal(MAX_DIGITS, scale) if whole + scale <= MAX_DIGITS else Reading(TEXT)
-
-
-def _series(name: str, cells: Row, dtype: pl.DataType) -> pl.Series:
-    convert: Callable[[Any], Any]
-    if dtype in (pl.String, pl.Decimal) or (
-        any(isinstance(cell, str) for cell in cells[:1]) and dtype.is_temporal()
-    ):
-        convert, dtype = _as_text, pl.String()
-    elif dtype == pl.Datetime:
-        convert = _in_utc
-    else:
-        convert = {pl.Boolean: bool, pl.Float64: float}.get(dtype.base_type(), lambda cell: cell)
-    return pl.Series(name, [None if cell is None else convert(cell) for cell in cells], dtype)
 
 
 def _in_utc(cell: datetime) -> datetime:

@@ -71,13 +71,14 @@ class RowLink(Link):
     def frames(self, sql: str, dtypes: pl.Schema) -> Generator[pl.DataFrame]:
         for rows in self.chunks(sql, len(dtypes)):
             columns = zip(dtypes.items(), zip(*rows, strict=True), strict=True)
-            yield pl.DataFrame([_series(name, cells, dtype) for (name, dtype), cells in columns])
+            yield pl.DataFrame(
+                [self.series(name, cells, dtype) for (name, dtype), cells in columns]
+            )
 
-
-def _series(name: str, cells: Row, dtype: pl.DataType) -> pl.Series:
-    if dtype == pl.Boolean:  # some databases have only 0 and 1
-        return pl.Series(name, cells, pl.Int8).cast(dtype)
-    return pl.Series(name, cells, dtype)
+    def series(self, name: str, cells: Row, dtype: pl.DataType) -> pl.Series:
+        if dtype == pl.Boolean:  # some databases have only 0 and 1
+            return pl.Series(name, cells, pl.Int8).cast(dtype)
+        return pl.Series(name, cells, dtype)
 
 
 class ArrowLink(Link):
