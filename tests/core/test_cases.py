@@ -180,3 +180,33 @@ def test_tolerance_compares_unrounded(tolerance, outcome):
         "range:n"
     ]
     assert (check.outcome, check.failure_count) == (outcome, 1)
+
+
+def test_an_untyped_order_puts_9_before_10(write):
+    rule = {"rule": "increasing", "column": "n", "order_by": "step"}
+    found = checks(write("t.csv", "n,step\n2,10\n1,9\n"), {"n": {"type": "int"}}, [rule])
+    assert found["increasing:n"].outcome == "pass"
+
+
+def test_a_primary_key_takes_its_columns_severity_and_why(write):
+    column = {"primary_key": True, "severity": "warning", "why": "ours"}
+    found = checks(write("t.csv", "n\n1\n1\n"), {"n": column})["primary_key:n"]
+    assert (found.outcome, found.why) == ("warn", "ours")
+
+
+def test_a_where_that_could_have_no_effect_is_refused(write):
+    with pytest.raises(tabvet.TabvetError, match="'where' picks rows"):
+        checks(write("t.csv", "n\n1\n"), rules=[{"rule": "cols", "min": 1, "where": "n = 'a'"}])
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "line"),
+    [
+        ({"type": "date"}, "20260131", '{type: date, format: "%Y%m%d"}'),
+        ({"type": "int"}, "3 kg|NA", '{type: int, suffix: "kg", missing: ["NA"]}'),
+        ({"type": "int", "suffix": "g"}, "NA", '{type: int, suffix: "g", missing: ["NA"]}'),
+    ],
+)
+def test_advice_gives_a_line_that_accepts_every_misfit(write, column, cells, line):
+    data = write("t.csv", "\n".join(["c", *cells.split("|"), ""]))
+    assert checks(data, {"c": column})["type:c"].advice.endswith(line)

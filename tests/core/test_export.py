@@ -120,3 +120,15 @@ def test_an_input_is_never_overwritten(write, output):
         tabvet.check(data, contract(COLUMNS), **output)
     assert data.read_bytes() == DIRTY.encode()
     assert [path.name for path in Path().iterdir()] == ["passed.csv"]
+
+
+def test_failed_rows_lists_every_failing_group():
+    terms = contract(rules=[{"rule": "rows", "min": 2, "by": "n"}])
+    report = tabvet.check(pl.DataFrame({"n": range(30)}), terms)
+    assert (len(report.checks[-1].failures), report.failing_rows().height) == (10, 30)
+
+
+def test_split_of_part_of_a_file_keeps_its_header_and_delimiter(write):
+    terms = contract({"a": {"type": "int", "max": 1}}, where="a > 0")
+    tabvet.check(write("t.csv", "a;a\n0;x\n1;y\n2;z\n"), terms, split="out")
+    assert Path("out/passed.csv").read_text() == "a;a\n1;y\n"

@@ -10,29 +10,30 @@ from typing import Any
 import msgspec
 
 from tabvet.api.check import as_list
-from tabvet.checking.run import Checked, Settings, check_targets
-from tabvet.checking.targets import Target, tables_with_source, with_overrides
-from tabvet.contract.document import read_yaml
-from tabvet.contract.editing import as_yaml, editing
-from tabvet.contract.loading import DEFAULT_NAME, Contract, contract_path, read_contract_text
+from tabvet.checking.targets import find_targets, tables_with_source, with_overrides
+from tabvet.contract.editing import editing, revised, text_of
+from tabvet.contract.loading import DEFAULT_NAME, Contract, contract_path
 from tabvet.contract.model import CONTRACT_VERSION
 from tabvet.model import display
-from tabvet.model.errors import TabvetError, UsageError
-from tabvet.model.names import match_names
-from tabvet.profiling.infer import Inference, Pins, infer_table
-from tabvet.profiling.put import merge_table
+from tabvet.model.errors import UsageError
+from tabvet.model.names import fold, match_names
+from tabvet.model.types import Spelling
+from tabvet.profiling.infer import Pins, infer_table
+from tabvet.profiling.put import Terms, merged
+from tabvet.profiling.revising import Revision
 from tabvet.sources.opening import DATABASES, FORMATS, as_source, open_table
 from tabvet.sources.options import CsvOptions, Source
 from tabvet.sources.table import Table
-
-_MOST_WIDENING_ROUNDS = 8
 
 
 class Inferred(Contract):
     """An inferred contract. `notes` is advice; `changes` is the difference that `put` made."""
 
-    notes: Sequence[str] = ()
-    changes: str = ""
+    def __init__(
+        self, document: Mapping[str, Any], path: Path, notes: Sequence[str], changes: str = ""
+    ) -> None:
+        super().__init__(document, path=path)
+        self.notes, self.changes = notes, changes
 
     def __repr__(self) -> str:
         return display.as_text(self)
@@ -71,49 +72,66 @@ def infer(
     if (widen or replace) and (not put or widen == replace):
         raise UsageError("--widen and --replace each need --put, and exclude each other")
     path = contract_path(contract)
-    before = read_contract_text(path) if path.exists() else ""
+    before = text_of(path)
     existing = Contract.load(path) if before else Contract({}, path=path)
-    groups = _grouped(
-        [part for each in as_list(data) for part in _tables_in(each)], table, existing
-    )
+    each_table = [part for each in as_list(data) for part in _tables_in(each)]
+    if widen and existing.tables and table is None:
+        groups = _grouped_as_checked(each_table, existing, csv)
+    else:
+        groups = _grouped(each_table, table, existing)
     opened = {name: _opened(group, existing, name, csv) for name, group in groups.items()}
-    found: dict[str, Inference] = {}
+    tables: dict[str, Terms] = {}
+    notes: list[str] = []
     for name, parts in opened.items():
-        listed = (
-            existing.tables[name].spec.columns if name in existing.tables and not replace else {}
-        )
-        stored = match_names(listed, (column for part in parts for column in part.schema))
-        known = {column: listed[written] for written, column in stored.items()}
-        found[name] = infer_table(parts, Pins(ranges, exact, suggest), known)
-        if source := _source_of(groups[name][0], path.parent, found[name].notes):
-            written = msgspec.to_builtins(source)
-            found[name].terms = {"source": written if len(written) > 1 else source.url} | found[
-                name
-            ].terms
-    notes = [note for inference in found.values() for note in inference.notes]
-    tables = {name: inference.terms for name, inference in found.items()}
+        known = {} if replace else _known(existing, name, parts, notes)
+        inference = infer_table(parts, Pins(ranges, exact, suggest), known)
+        notes += inference.notes
+        tables[name] = _source_terms(groups[name][0], path.parent, notes) | inference.terms
     if not put:
-        result = Inferred({"version": CONTRACT_VERSION, "tables": tables}, path=path)
-        result.notes = notes
-        return result
+        return Inferred({"version": CONTRACT_VERSION, "tables": tables}, path, notes)
 
-    with editing(path) as document:
+    with editing(path, orphans=not replace) as document:
+        if (latest := text_of(path)) != before:  # another writer came first
+            existing = Contract.load(path)
+        written = {"version": CONTRACT_VERSION} | existing.to_dict()
+        old = written.get("tables") or {}
         for name, terms in tables.items():
-            if replace or not document["tables"].get(name):
-                document["tables"][name] = terms
-                continue
-            if widen:
-                _widen(document, path, name, opened[name], terms)
-            else:
-                merge_table(document["tables"][name], terms)
-            notes += _still_failing(document, path, name, opened[name])
-    after = read_contract_text(path)
-    result = Inferred(read_yaml(after, str(path))[0], path=path)
-    lines = difflib.unified_diff(
-        before.splitlines(True), after.splitlines(True), str(path), str(path)
-    )
-    result.notes, result.changes = notes, "".join(lines)
-    return result
+            if old.get(name) and not replace:
+                revision = Revision(path, old | tables | {name: old[name]}, name, opened[name])
+                tables[name] = (
+                    revision.widened(terms)
+                    if widen
+                    else merged(old[name], terms, ranges=ranges, suggest=suggest)
+                )
+                notes += revision.notes(tables[name])
+            unrevised = old.get(name) if not replace else None
+            node = document["tables"].get(name)
+            document["tables"][name] = revised(node, unrevised, tables[name])
+    versions = latest.splitlines(True), text_of(path).splitlines(True)
+    changes = "".join(difflib.unified_diff(*versions, str(path), str(path)))
+    return Inferred(written | {"tables": old | tables}, path, notes, changes)
+
+
+def _known(
+    existing: Contract, name: str, parts: Sequence[Table], notes: list[str]
+) -> dict[str, Spelling]:
+    """What the contract says of the data's columns. One that may be sensitive is taken to be."""
+    stored = dict.fromkeys(column for part in parts for column in part.schema)
+    if name not in existing.tables:
+        columns = (each for t in existing.tables.values() for each in t.spec.columns.items())
+        secret = {fold(column) for column, spec in columns if spec.sensitive}
+        return {column: Spelling(sensitive=True) for column in stored if fold(column) in secret}
+    listed = existing.tables[name].spec.columns
+    matched = match_names(listed, stored)
+    known: dict[str, Spelling] = {column: listed[each] for each, column in matched.items()}
+    gone = [column for column, spec in listed.items() if spec.sensitive and column not in matched]
+    if gone and (new := [column for column in stored if column not in known]):
+        notes.append(
+            f"{', '.join(gone)} is sensitive and may have been renamed, so these are marked "
+            f"sensitive too: {', '.join(new)}"
+        )
+        known |= dict.fromkeys(new, Spelling(sensitive=True))
+    return known
 
 
 def _tables_in(data: object) -> Sequence[object]:
@@ -146,6 +164,16 @@ def _grouped(data: list[object], table: str | None, existing: Contract) -> dict[
         for number in range(2, len(taken) + 2):
             name = f"{stem}_{number}" if name in taken else name
         groups[name] = [each]
+    return groups
+
+
+def _grouped_as_checked(
+    data: list[object], existing: Contract, csv: dict[str, object] | None
+) -> dict[str, list[object]]:
+    """What is widened is the table that `check` holds the data against."""
+    groups: dict[str, list[object]] = {}
+    for target in find_targets(existing, data, None, csv):
+        groups.setdefault(target.terms.name, []).append(target.data)
     return groups
 
 
@@ -184,33 +212,8 @@ def _source_of(data: object, workspace: Path, notes: list[str]) -> Source | None
     return msgspec.structs.replace(source, url=url)
 
 
-def _check(document: Any, path: Path, name: str, parts: Sequence[Table]) -> list[Checked]:
-    draft = Contract(read_yaml(as_yaml(document), str(path))[0], path=path)
-    return check_targets([Target(draft, draft.tables[name], part) for part in parts], Settings())
-
-
-def _widen(
-    document: Any, path: Path, name: str, parts: Sequence[Table], inferred: Mapping[str, Any]
-) -> None:
-    from tabvet.profiling.widen import loosen
-
-    terms, detected = document["tables"][name], inferred.get("csv", {})
-    for key in ("delimiter", "skip_rows"):
-        # Left out, each is detected, which serves the old files and the new.
-        pinned = (terms.get("csv") or {}).get(key)
-        if pinned is not None and detected and str(pinned) != str(detected.get(key, 0)):
-            del terms["csv"][key]
-    for part in parts:
-        for _ in range(_MOST_WIDENING_ROUNDS):
-            (checked,) = _check(document, path, name, [part])
-            if checked.scope is None or not loosen(terms, checked, inferred):
-                break
-
-
-def _still_failing(document: Any, path: Path, name: str, parts: Sequence[Table]) -> list[str]:
-    try:
-        checks = [c for each in _check(document, path, name, parts) for c in each.report.checks]
-    except TabvetError as error:
-        return [f"a rule that was kept no longer applies: {error.message}"]
-    failing = ", ".join(dict.fromkeys(check.id for check in checks if check.outcome == "fail"))
-    return [f"the data fails rules of {name} that were kept: {failing}"] if failing else []
+def _source_terms(data: object, workspace: Path, notes: list[str]) -> Terms:
+    if (source := _source_of(data, workspace, notes)) is None:
+        return {}
+    written = msgspec.to_builtins(source)
+    return {"source": written if len(written) > 1 else source.url}

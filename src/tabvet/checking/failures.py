@@ -71,10 +71,7 @@ class _Gatherer:
         for check in self._failed:
             evidence = self.checked.verdicts[check.id].evidence
             for measure, reason in evidence:
-                # The report may have withheld the wording, as it does for a sensitive set.
-                secret = any(field.is_sensitive for field in measure.show) and check.rule == "set"
-                worded = "is not a listed value" if secret else reason
-                self._askers.setdefault(measure, []).append((check, worded))
+                self._askers.setdefault(measure, []).append((check, reason))
             if check.rule == "structure":
                 self._gather_flaws(table, check)
             elif not evidence:
@@ -128,7 +125,7 @@ class _Gatherer:
             "table": report.name,
             "file": report.source,
             "check": check.id,
-            "severity": check.severity,
+            "severity": "warning" if check.outcome == "warn" else check.severity,
         }
         whole = found.with_columns(
             pl.lit(None).alias(name) for name in SCHEMA if name not in found

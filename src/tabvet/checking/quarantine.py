@@ -19,7 +19,10 @@ from tabvet.expr.to_polars import col
 from tabvet.model.errors import UsageError
 from tabvet.model.files import refuse_overwrite, replacing
 from tabvet.model.names import usable_names
+from tabvet.sources.delimited.table import DelimitedTable
 from tabvet.sources.lazy import LazyTable
+from tabvet.sources.restricted import Restricted
+from tabvet.sources.stacked import Stacked
 from tabvet.sources.table import FILE, LINE, ROW, Batch, RecordBlock, Table
 
 _REASONS, _RECORD = "__tabvet_reasons", "__tabvet_record"
@@ -40,12 +43,14 @@ def write_split(checked: Sequence[Checked], folder: Path, inputs: Sequence[Path]
             if suffix == "jsonl" and table.records() is None:
                 suffix = "parquet"
             home = folder / name if len(checked) > 1 else folder
-            files = []
-            for path in (home / f"passed.{suffix}", home / f"quarantined.{suffix}"):
+            paths = home / f"passed.{suffix}", home / f"quarantined.{suffix}"
+            for path in paths:
                 refuse_overwrite(path, inputs)
-                files.append(stack.enter_context(stack.enter_context(replacing(path)).open("wb")))
+            good, bad = (stack.enter_context(replacing(path)) for path in paths)
             writer = {"csv": _split_csv, "jsonl": _split_lines, "parquet": _split_parquet}[suffix]
-            writer(table, stack.enter_context(_reasons(each, table)), *files)
+            # Closing can still find the disk full, so it comes before any draft takes its place.
+            with good.open("wb") as passed, bad.open("wb") as held, _reasons(each, table) as why:
+                writer(table, why, passed, held)
             table.require_unchanged()
 
 
@@ -118,8 +123,11 @@ def _split_parquet(table: Table, reasons: Spool, passed: BinaryIO, held: BinaryI
 
 
 def _split_csv(table: Table, reasons: Spool, passed: BinaryIO, held: BinaryIO) -> None:
-    separator = (table.dialect and table.dialect.separator) or ","
-    header = list(getattr(getattr(table, "top", None), "header", None) or table.schema)
+    source = _first_file(table)
+    separator = (source.dialect and source.dialect.separator) or ","
+    header = list(table.schema)
+    if isinstance(source, DelimitedTable) and list(source.schema) == header:
+        header = list(source.top.header or header)
     records, cursor = table.records(), _Cursor(reasons)
     for at, batch in enumerate(table.batches(list(table.schema))):
         good, bad = _parted(cursor.beside(_with_malformed(batch)), table)
@@ -134,6 +142,12 @@ def _split_csv(table: Table, reasons: Spool, passed: BinaryIO, held: BinaryIO) -
         encoding = table.dialect.encoding if table.dialect else "utf-8"
         for _ in _copy_passed(records, _Cursor(reasons), passed, encoding):
             pass
+
+
+def _first_file(table: Table) -> Table:
+    if isinstance(table, Restricted):
+        return _first_file(table.whole)
+    return table.parts[0] if isinstance(table, Stacked) else table
 
 
 def _split_lines(table: Table, reasons: Spool, passed: BinaryIO, held: BinaryIO) -> None:
@@ -164,7 +178,7 @@ def _with_malformed(batch: Batch) -> pl.DataFrame:
     rows = batch.rows.with_columns(pl.lit(None, pl.String).alias(_RECORD))
     if not lost:
         return rows
-    found = {
+    found: dict[str, Sequence[object]] = {
         ROW: [flaw.row for flaw in lost],
         LINE: [flaw.line for flaw in lost],
         FILE: [flaw.file for flaw in lost],

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -42,8 +43,7 @@ def read_yaml(
     if len(text) > MAX_YAML_BYTES:
         raise ContractError(f"larger than the limit of {MAX_YAML_BYTES >> 20} MiB", where=label)
     try:
-        # The C parser, which is used if it is installed, refuses some JSON.
-        root = YAML(typ="base", pure=True).compose(text)
+        root = _composed(text)
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = ". Put patterns in 'single quotes'" if "escape" in str(error.problem) else ""
@@ -55,6 +55,12 @@ def read_yaml(
     keys = [key.value for key, _ in root.value] if isinstance(root, MappingNode) else []
     reader = _Reader(label, null_is_a_word=not (is_foreign and is_foreign(keys)))
     return None if root is None else reader.read(root, ()), Origin(label, reader.lines)
+
+
+@lru_cache(maxsize=1)  # a contract that is to be edited has usually just been loaded
+def _composed(text: str) -> Any:
+    # The C parser, which is used if it is installed, refuses some JSON.
+    return YAML(typ="base", pure=True).compose(text)
 
 
 class _Reader:

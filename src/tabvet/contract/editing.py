@@ -1,28 +1,40 @@
 """Writing contracts, and changing one while keeping its comments and its spelling."""
 
 import io
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.constructor import RoundTripConstructor
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.representer import RoundTripRepresenter
-from ruamel.yaml.scalarstring import SingleQuotedScalarString
+from ruamel.yaml.scalarstring import (
+    DoubleQuotedScalarString,
+    ScalarString,
+    SingleQuotedScalarString,
+)
 
 from tabvet.contract.document import read_yaml
 from tabvet.contract.loading import Contract, read_contract_text
 from tabvet.contract.model import CONTRACT_VERSION
+from tabvet.contract.options import as_written
 from tabvet.model.errors import ContractError
-from tabvet.model.files import write_text
+from tabvet.model.files import locked, write_text
 
 # Under these keys, each entry stands on a line of its own.
 _ONE_PER_LINE = ("columns", "rules", "alerts")
+_COMMENTED = re.compile(
+    r"""(?P<indent>[ ]*+) (?:\B'[^']*'|\B"(?:\\.|[^"\\])*"|[^#]|(?<=\S)\#)*+ (?P<comment>\#.*\S)""",
+    re.VERBOSE,
+)
 
 
-class _Written(str):
+class _Written(ScalarString):
     """A number, boolean, null or date, as it was written. YAML would respell `+5` or `NULL`."""
 
     tag: Any
@@ -30,7 +42,7 @@ class _Written(str):
 
 class _Constructor(RoundTripConstructor):
     def construct_written(self, node: Any) -> _Written | None:
-        written = _Written(node.value)
+        written = _Written(node.value, anchor=node.anchor)
         written.tag = node.tag
         return written or None
 
@@ -43,7 +55,10 @@ class _Representer(RoundTripRepresenter):
 for _kind in ("int", "float", "bool", "null", "timestamp"):
     _Constructor.add_constructor(f"tag:yaml.org,2002:{_kind}", _Constructor.construct_written)
 _Representer.add_representer(
-    _Written, lambda self, text: self.represent_scalar(text.tag, str(text))
+    _Written,
+    lambda self, text: self.represent_scalar(
+        text.tag, str(text), anchor=text.yaml_anchor(any=True)
+    ),
 )
 
 
@@ -62,14 +77,26 @@ def as_yaml(document: Mapping[str, Any]) -> str:
     return text.getvalue()
 
 
+def _escaped(value: Any) -> Any:
+    """Outside double quotes, YAML would read some line breaks back as spaces."""
+    hidden = type(value) is str and not value.isprintable()
+    return DoubleQuotedScalarString(value) if hidden else value
+
+
 def _laid_out(value: Any, keys: tuple[Any, ...]) -> Any:
     if type(value) is str and len(value) == 1 and not value.isalnum() and value.isprintable():
         return SingleQuotedScalarString(value)  # a bare mark is legal, but hard to see
     if not isinstance(value, Mapping | list | tuple):
-        return value
+        return _escaped(value)
     node: Any = value
-    if not isinstance(value, CommentedMap | CommentedSeq):
-        node = CommentedMap(value) if isinstance(value, Mapping) else CommentedSeq(value)
+    if isinstance(value, CommentedMap | CommentedSeq):
+        node.anchor.always_dump = bool(node.anchor.value)  # even if nothing refers to it yet
+    else:
+        node = (
+            CommentedMap(zip(map(_escaped, value), value.values(), strict=True))
+            if isinstance(value, Mapping)
+            else CommentedSeq(value)
+        )
         in_table = keys[:1] == ("tables",)
         inside = keys[2:] if in_table else keys
         if inside and (len(inside) > 1 or inside[0] not in _ONE_PER_LINE):
@@ -80,33 +107,103 @@ def _laid_out(value: Any, keys: tuple[Any, ...]) -> Any:
     return node
 
 
+def revised(node: Any, old: Any, new: Any) -> Any:
+    """`node`, which means the plain data `old`, made to mean `new`.
+
+    What stays keeps its spelling and comments. What changes is copied first, since an anchor may
+    share it with another table.
+    """
+    if node is not None and as_written(old) == as_written(new) and _keys(old) == _keys(new):
+        return node
+    if isinstance(node, CommentedMap) and isinstance(old, dict) and isinstance(new, dict):
+        # Options stay where they stand, and columns come in the order given.
+        named = all(isinstance(each, dict | None) for each in new.values())
+        keys = new if named else dict.fromkeys(key for key in (*old, *new) if key in new)
+        parts = {str(key or ""): part for key, part in node.items()}
+        spelt = {str(key or ""): key for key in node}
+        copy: Any = CommentedMap(
+            (spelt.get(k, _escaped(k)), revised(parts.get(k), old.get(k), new[k])) for k in keys
+        )
+        copy.ca.items.update({k: notes for k, notes in node.ca.items.items() if k in copy})
+    elif isinstance(node, CommentedSeq) and isinstance(old, list) and isinstance(new, list):
+        # Items are added or removed at the front, as rules are, or else at the end.
+        shift = len(old) - len(new) if new and old[-1:] == new[-1:] else 0
+        origins = [at + shift if 0 <= at + shift < len(old) else None for at in range(len(new))]
+        copy = CommentedSeq(
+            item if was is None else revised(node[was], old[was], item)
+            for was, item in zip(origins, new, strict=True)
+        )
+        notes = node.ca.items
+        copy.ca.items.update({at: notes[was] for at, was in enumerate(origins) if was in notes})
+    else:
+        return new
+    copy.ca.comment = node.ca.comment
+    if node and node.fa.flow_style() is not None:
+        (copy.fa.set_flow_style if node.fa.flow_style() else copy.fa.set_block_style)()
+    return copy if node else new
+
+
+def _keys(terms: Any) -> list[Any]:
+    """The order of columns counts, and no other."""
+    if not isinstance(terms, dict):
+        return []
+    named = [key for key, each in terms.items() if isinstance(each, dict)]
+    return named if len(named) == len(terms) else _keys(terms.get("columns"))
+
+
 @contextmanager
-def editing(path: Path) -> Iterator[Any]:
+def editing(path: Path, *, orphans: bool = True) -> Iterator[Any]:
     """Yield the contract as mappings and lists to change. It is saved if it is still valid.
 
     Its scalars are all text, as written: read values from a `Contract` instead. A file that is not
-    there is started.
+    there is started. With `orphans`, comments outlive the parts of a table that they stood by.
     """
-    before = _text_of(path)
-    read_yaml(before, str(path))  # for its limits, and its messages
-    document = _yaml().load(before)
-    # A file of nothing but comments has no node to hang them on.
-    preamble = before.rstrip("\n") + "\n" if document is None and before.strip() else ""
+    with locked(path):
+        before = text_of(path)
+        document = _loaded(before, path)
+        yield document
+        after = _with_lost_comments(before, as_yaml(document), orphans)
+        written, origin = read_yaml(after, str(path))
+        Contract(written, path=path, origin=origin)
+        if text_of(path) != before:  # in an editor, which knows nothing of the lock
+            message = "it was changed meanwhile, and is left so. Try again."
+            raise ContractError(message, where=str(path))
+        if after != before:
+            from_windows = before and b"\r\n" in path.read_bytes()
+            write_text(path, after.replace("\n", "\r\n") if from_windows else after)
+
+
+def text_of(path: Path) -> str:
+    return read_contract_text(path) if path.exists() else ""
+
+
+def _loaded(text: str, path: Path) -> Any:
+    read_yaml(text, str(path))  # for its limits, and its messages
+    try:
+        document = _yaml().load(text)
+    except YAMLError as error:
+        problem = getattr(error, "problem", error)
+        raise ContractError(f"cannot edit it: {problem}", where=str(path)) from None
     if document is None:
         document = CommentedMap(version=CONTRACT_VERSION)
     if not isinstance(document, CommentedMap):
         raise ContractError("this is not a contract: it must be a mapping", where=str(path))
     if not document.get("tables"):
         document["tables"] = CommentedMap()
-    yield document
-    after = preamble + as_yaml(document)
-    written, origin = read_yaml(after, str(path))
-    Contract(written, path=path, origin=origin)
-    if _text_of(path) != before:
-        raise ContractError("it was changed meanwhile, and is left so. Try again.", where=str(path))
-    if after != before:
-        write_text(path, after)
+    return document
 
 
-def _text_of(path: Path) -> str:
-    return read_contract_text(path) if path.exists() else ""
+def _with_lost_comments(before: str, after: str, orphans: bool) -> str:
+    """ruamel.yaml ties a comment to the value before it, and drops it with that value."""
+    old, new = before.splitlines(True), after.splitlines(True)
+    lost = {}
+    for at, line in enumerate(old):
+        found = _COMMENTED.match(line)
+        if found and found["comment"] not in after and (orphans or len(found["indent"]) <= 2):
+            lost[at] = f"{found['indent']}{found['comment']}\n"
+    if not lost:
+        return after
+    lines = []
+    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        lines += [lost[at] for at in range(start, end) if at in lost] + new[new_start:new_end]
+    return "".join(lines)

@@ -193,8 +193,10 @@ def _table(name: str, written: Any, origin: Origin) -> TableContract:
 def _written_rules(spec: TableSpec, address: Address) -> Iterator[tuple[Address, dict[str, Any]]]:
     for name, column in spec.columns.items():
         yield from (((*address, "columns", name), rule) for rule in column.shorthand(name))
-    if key := [name for name, column in spec.columns.items() if column.primary_key]:
-        yield (*address, "columns", key[0]), {"rule": "primary_key", "columns": key}
+    if key := {name: column for name, column in spec.columns.items() if column.primary_key}:
+        name, first = next(iter(key.items()))
+        shared = {"severity": first.severity, "tolerance": first.tolerance, "why": first.why}
+        yield (*address, "columns", name), {"rule": "primary_key", "columns": list(key), **shared}
     yield from (((*address, "rules", at), rule) for at, rule in enumerate(spec.rules))
 
 

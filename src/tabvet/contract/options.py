@@ -13,8 +13,8 @@ from tabvet.model.values import spell
 T = TypeVar("T")
 
 _PLAIN_WORDS = {
-    "object": "a mapping",
-    "array": "a list",
+    "object": "a mapping, written {key: value}",
+    "array": "a list, written [a, b]",
     "str": "text",
     "bool": "true or false",
     "int": "a whole number",
@@ -54,7 +54,7 @@ def read_options(kind: type[T], data: Any, origin: Origin, address: Address = ()
         steps = [
             int(index) if index else key for key, index in re.findall(r"\.(\w+)|\[(\d+)]", inner)
         ]
-        message, key = _explain(problem, steps, _type_at(kind, steps))
+        message, key = _explain(problem, steps or list(address[-1:]), _type_at(kind, steps))
         raise ContractError(message, where=origin.of((*address, *steps, *key))) from None
 
 
@@ -88,10 +88,14 @@ def _explain(problem: str, steps: list[Any], types: list[Any]) -> tuple[str, Add
     if found := re.fullmatch("Invalid enum value '?(.*?)'?", problem):
         choices = [str(c) for each in types if get_origin(each) is Literal for c in get_args(each)]
         hint = did_you_mean(found[1], choices) or f" Use {', '.join(map(repr, choices))}."
+        if name == "version":
+            hint = f" This tabvet reads version {choices[-1]}; a later one needs a newer tabvet."
         return f"{name} cannot be {found[1]!r}.{hint}", ()
     if found := re.fullmatch("Expected `(.*?)`(, got .*)?(.*)", problem):
         kinds = [_PLAIN_WORDS.get(kind, kind) for kind in found[1].split(" | ") if kind != "null"]
-        return f"{repr(name) if name else 'this'} must be {' or '.join(kinds)}{found[3]}", ()
+        subject = repr(name) if name else "this"
+        subject = f"each item of {subject}" if name and isinstance(steps[-1], int) else subject
+        return f"{subject} must be {' or '.join(kinds)}{found[3]}", ()
     return problem, ()
 
 

@@ -3,11 +3,17 @@
 import hashlib
 import os
 import shutil
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from tabvet.model.errors import UsageError
+
+# A draft that nobody has written to for this long was left by a writer that was killed.
+_ABANDONED_SECONDS = 3600
+_DRAFT = ".tabvet.tmp"
 
 
 @contextmanager
@@ -17,9 +23,10 @@ def replacing(target: Path) -> Iterator[Path]:
     if real.exists() and not real.is_file() and not real.is_dir():
         yield target  # a device or a pipe cannot be replaced, only written to
         return
-    draft = real.with_name(f".{real.name[:100]}.{os.urandom(4).hex()}.tmp")
+    draft = real.with_name(f".{real.name[:100]}.{os.urandom(4).hex()}{_DRAFT}")
     try:
         real.parent.mkdir(parents=True, exist_ok=True)
+        _sweep(real.parent)
         draft.touch()
         if real.exists():
             shutil.copymode(real, draft)
@@ -32,6 +39,30 @@ def replacing(target: Path) -> Iterator[Path]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+@cache
+def _sweep(folder: Path) -> None:
+    """Once for each folder, since one may get thousands of files."""
+    for draft in folder.glob(f".*{_DRAFT}"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                draft.unlink()
+
+
+@contextmanager
+def locked(target: Path) -> Iterator[None]:
+    """Take turns with this user's other processes that read `target` in order to rewrite it."""
+    import tempfile
+
+    from filelock import FileLock
+
+    # A lock's file stays, so it is kept out of the user's folder.
+    name = hashlib.sha256(bytes(Path.home()) + bytes(target.resolve())).hexdigest()[:16]
+    with ExitStack() as stack:
+        with suppress(OSError):  # with nowhere to put a lock, the write itself may still work
+            stack.enter_context(FileLock(Path(tempfile.gettempdir(), f"tabvet-{name}.lock")))
+        yield
 
 
 def write_text(target: Path, text: str) -> None:

@@ -89,10 +89,15 @@ def _local_numbers(values: list[str]) -> Iterator[list[Spelling]]:
     kinds: tuple[TypeName, ...] = ("int", "real")
     rivals: dict[TypeName, list[Spelling]] = {kind: [] for kind in kinds}
     for thousands, point in readings:
-        options = {"thousands": thousands, "prefix": prefix, "suffix": suffix}
         whole = point not in marks and not any("e" in each.lower() for each in digits)
         for kind in kinds[not whole :]:
-            spelling = Spelling(type=kind, decimal_mark="," if point == "," else None, **options)
+            spelling = Spelling(
+                type=kind,
+                decimal_mark="," if point == "," else None,
+                thousands=thousands,
+                prefix=prefix,
+                suffix=suffix,
+            )
             if _all_match(grammar.local_number(spelling), values):
                 rivals[kind].append(spelling)
     # 1,234 beside 987 is grouped digits. With a mark in every value it could as well be a fraction.

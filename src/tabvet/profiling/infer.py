@@ -69,7 +69,7 @@ def infer_table(parts: Sequence[Table], pins: Pins, known: Mapping[str, Spelling
 
     counts = [rows] if len(parts) == 1 else [_count(part) for part in parts]
     size = {"min": min(counts), "max": max(counts)} if pins.exact else {"min": 1}
-    orders = {tuple(name for name in part.schema) for part in parts}
+    orders = {tuple(part.schema) for part in parts}
     exactly = {"extra_columns": "fail", "column_order": len(orders) == 1} if pins.exact else {}
     rules = {"rules": [{"rule": "rows", **size}]} if pins.exact or min(counts) else {}
     return Inference({**_dialect(parts), **exactly, "columns": terms, **rules}, notes)

@@ -1,74 +1,80 @@
-"""Recording an inference in a contract without losing what a person wrote there."""
+"""Merging an inference into a table's terms without losing what a person wrote there."""
 
-from collections.abc import Mapping, MutableMapping
+import re
+from collections.abc import Mapping
 from typing import Any
 
 from tabvet.contract.options import as_written
+from tabvet.model.names import match_names
 from tabvet.model.types import Spelling
+from tabvet.profiling.suggest import suggested_keys
+
+Terms = dict[str, Any]  # a table, column or rule, as plain data
 
 # Inference decides these anew each time; it has been told the old values, and keeps what it should.
-INFERRED_KEYS = (*Spelling.__struct_fields__, "not_null")
-_EXACT_KEYS = ("extra_columns", "column_order")
-
-Terms = MutableMapping[str, Any]
-
-
-def merge_table(old: Terms, new: Mapping[str, Any]) -> None:
-    """Change `old` in place, so that its comments stay where they are."""
-    rules = old.get("rules") or []
-    at = next((at for at, rule in enumerate(rules) if _was_inferred(rule)), None)
-    was_exact = at is not None and "max" in rules[at]
-    assign(old, new, ("csv", *(key for key in _EXACT_KEYS if was_exact or key in new)))
-    if "source" in new and not old.get("source"):
-        old.insert(0, "source", new["source"])  # type: ignore[attr-defined]
-
-    if old.get("columns"):
-        _merge_columns(old["columns"], new["columns"])
-    else:
-        old["columns"] = new["columns"]
-
-    counted = new.get("rules", [])
-    if at is not None and counted:
-        assign(rules[at], counted[0], ("min", "max"))
-    elif at is not None:
-        del rules[at]
-    elif counted and not any(rule.get("rule") == "rows" and "name" not in rule for rule in rules):
-        old["rules"] = rules
-        rules.insert(0, counted[0])
+_INFERRED_KEYS = {*Spelling.__struct_fields__, "not_null"}
+_PERSONAL_KEYS = {"sensitive", "timezone"}
+_EXACT_KEYS = {"extra_columns", "column_order"}
+_BOUNDS = {"min", "max"}
 
 
-def _was_inferred(rule: Mapping[str, Any]) -> bool:
-    """Inference writes `rows` in just two forms. Any other is a person's."""
-    options = as_written(rule)
-    exact = {"rule": "rows", "min": options.get("max"), "max": options.get("max")}
-    return options in ({"rule": "rows", "min": "1"}, exact)
+def merged(old: Terms, new: Terms, *, ranges: bool, suggest: bool) -> Terms:
+    """`ranges` and `suggest` say whether those were inferred again, and so replace the old."""
+    rules = list(old.get("rules") or ())
+    counting = next((r for r in rules if r["rule"] == "rows" and "name" not in r), None)
+    was_exact = counting is not None and _pins_the_count(counting)
+    stale = _EXACT_KEYS if was_exact and "column_order" in old else set()
+    if counting is None:
+        rules[:0] = new.get("rules", [])
+    elif stale or _was_inferred(counting, exact="column_order" in new):
+        at = rules.index(counting)
+        rules[at : at + 1] = new.get("rules", [])
+
+    terms = without(old, stale) | new
+    if old.get("source") and not _is_one_file(old["source"]):
+        terms["source"] = old["source"]
+    terms["columns"] = _merged_columns(old.get("columns") or {}, new["columns"], ranges, suggest)
+    return terms | {"rules": rules} if rules else without(terms, {"rules"})
 
 
-def _merge_columns(old: Any, new: Mapping[str, Mapping[str, Any]]) -> None:
-    for name in [name for name in old if name not in new]:
-        handwritten = {"sensitive", "timezone"} | (set(old[name] or ()) - set(INFERRED_KEYS))
-        if handwritten & set(old[name] or ()):
-            old[name]["optional"] = True
-        else:
-            del old[name]
-    for name, options in new.items():
-        if not old.get(name):
-            old[name] = options
-            continue
-        column = old[name]
-        explained = "why" in column
-        ranges = [key for key in ("min", "max") if key in options and not explained]
-        added = [key for key in options if key not in column]
-        assign(column, options, (*INFERRED_KEYS, *ranges, *added))
-    if [name for name in old if name in new] != list(new):
-        for name in new:
-            old.move_to_end(name)
+def without(terms: Mapping[str, Any], keys: set[str]) -> Terms:
+    return {key: value for key, value in terms.items() if key not in keys}
 
 
-def assign(old: Terms, new: Mapping[str, Any], keys: tuple[str, ...]) -> None:
-    """Give `old` these keys as `new` has them. Equal values keep their spelling."""
-    for key in keys:
-        if key not in new:
-            old.pop(key, None)
-        elif key not in old or as_written(old[key]) != as_written(new[key]):
-            old[key] = new[key]
+def _is_one_file(source: object) -> bool:
+    """As inference writes it. A glob, folder, URL or variable is a person's choice."""
+    return isinstance(source, str) and bool(re.fullmatch(r"(?!.*://)[^*?\[$]+\.\w+", source))
+
+
+def _pins_the_count(rule: Terms) -> bool:
+    return rule.keys() == {"rule", *_BOUNDS} and str(rule["min"]) == str(rule["max"])
+
+
+def _was_inferred(rule: Terms, *, exact: bool) -> bool:
+    asked_to_replace = exact and rule.keys() <= {"rule", *_BOUNDS}
+    return asked_to_replace or as_written(rule) == {"rule": "rows", "min": "1"}
+
+
+def _merged_columns(old: Terms, new: Terms, ranges: bool, suggest: bool) -> Terms:
+    """In the data's order, under the names that the contract's rules know them by."""
+    listed = {stored: name for name, stored in match_names(old, new).items()}
+    columns = {}
+    for stored, found in new.items():
+        name = listed.get(stored, stored)
+        columns[name] = _merged_column(old.get(name) or {}, found, ranges, suggest)
+    for name, options in old.items():
+        if name not in columns and without(options or {}, _INFERRED_KEYS - _PERSONAL_KEYS):
+            columns[name] = options | {"optional": True}
+    return columns
+
+
+def _merged_column(old: Terms, found: Terms, ranges: bool, suggest: bool) -> Terms:
+    suggested = suggested_keys(str(old.get("why")))
+    explained = "why" in old and not suggested
+    stale = _INFERRED_KEYS | (suggested if suggest else set())
+    kept = without(old, stale | (_BOUNDS if ranges and not explained else set()))
+    if _BOUNDS & kept.keys() and found.get("type") in (None, "text", "bool"):
+        return old  # its bounds need its type, and the data fails that
+    if (offered := suggested_keys(str(found.get("why")))) & (kept.keys() - {"why"}):
+        found = without(found, offered)  # or a person's option would pass for a suggestion
+    return found | kept

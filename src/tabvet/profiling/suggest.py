@@ -19,6 +19,12 @@ FEWEST_VALUES = 10
 LARGEST_SET = 25
 _SAMPLE_ROWS = 1000
 _KEY_NAME = re.compile(r"(?:^|[\W_])(?i:id|key|code|no|nr|number|uuid|token)$|[a-z]I[dD]$")
+# How each kind of evidence reads, and the options that it is given for.
+_EVIDENCE = {
+    "all [0-9,]+ values differ": {"unique"},
+    "only these [0-9]+ occur among [0-9,]+ values": {"set"},
+    "all [0-9,]+ values have this form": {"kind", "regex"},
+}
 
 Suggestion = tuple[dict[str, Any], str] | None
 
@@ -31,6 +37,15 @@ def suggestion_studies(
         _suggest(column, sample[column.name].alias("").drop_nulls().to_list(), rows, first=not at)
         for at, column in enumerate(columns)
     ]
+
+
+def suggested_keys(why: str) -> set[str]:
+    """A column's options that were suggested, going by its `why`. None if a person reworded it."""
+    keys = [
+        next((keys for wording, keys in _EVIDENCE.items() if re.fullmatch(wording, part)), set())
+        for part in why.split("; ")
+    ]
+    return {"why"}.union(*keys) if all(keys) else set()
 
 
 def _suggest(column: Column, cells: list[Any], rows: int, *, first: bool) -> Study[dict[str, Any]]:

@@ -7,7 +7,7 @@ suggest the next. So a table whose first rows are typical is read once.
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import polars as pl
 from msgspec import structs
@@ -18,7 +18,7 @@ from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
 from tabvet.expr.tree import Expr
 from tabvet.model.spellings import CODE, MISSING_TOKENS, as_options, plausible_spellings
-from tabvet.model.types import TEXT, Spelling
+from tabvet.model.types import TEXT, Spelling, TypeName
 from tabvet.sources.table import Table
 
 NEARLY_ALL = 0.95
@@ -103,9 +103,8 @@ def _personal(known: Spelling) -> Spelling:
             known.decimal_mark,
         )
     )
-    kept = {key: getattr(known, key) for key in Spelling.__struct_fields__} if chosen else {}
-    always = {"missing": codes, "timezone": known.timezone, "sensitive": known.sensitive}
-    return Spelling(**kept | always)
+    kept = Spelling.__struct_fields__ if chosen else ("timezone", "sensitive")
+    return structs.replace(Spelling(**{key: getattr(known, key) for key in kept}), missing=codes)
 
 
 def _respelt(column: Column, spelling: Spelling, *codes: str) -> Column:
@@ -125,7 +124,7 @@ def _type_stored(column: Column) -> Study[Typed]:
         spelling = Spelling()
     else:
         scale = stored.scale if stored.kind == "decimal" else None
-        spelling = Spelling(type=stored.kind, scale=scale)  # type: ignore[arg-type]
+        spelling = Spelling(type=cast(TypeName, stored.kind), scale=scale)
     return Typed(_respelt(column, spelling).spelling, present.tested > 0 and not present.failed)
 
 

@@ -1,153 +1,144 @@
 """Accepting a legitimate change, by loosening only what the new data fails."""
 
-from collections.abc import Callable, Mapping
+import math
 from typing import Any
 
 from tabvet.checking.run import Checked
-from tabvet.engines.measures import Aggregate, Frequencies, Study, ask
+from tabvet.engines.measures import Aggregate, Frequencies, ask
 from tabvet.engines.studies import engine_for, run_study
 from tabvet.expr import build, functions
-from tabvet.expr.tree import Expr
 from tabvet.model.results import CheckResult
-from tabvet.model.spellings import MISSING_TOKENS
 from tabvet.model.types import Spelling
 from tabvet.model.values import plain, read_value, spell
-from tabvet.profiling.put import Terms
+from tabvet.profiling.put import Terms, without
 from tabvet.rules import Rule, Scope
+from tabvet.rules.length import Length
+from tabvet.rules.range import Range
+from tabvet.rules.set import OneOf
 
 # Past this many new values, a column is no longer a closed set.
 MOST_NEW_VALUES = 50
-_SPELT = ("format", "decimal_mark", "thousands", "prefix", "suffix", "precision", "scale")
-_DROPPED = {
-    "not_null": ("not_null",),
-    "unique": ("unique",),
-    "regex": ("regex",),
-    "kind": ("kind",),
-    "increasing": ("increasing",),
-}
+_NUMBERS = ("int", "real", "decimal")
+_MARKS = {"decimal_mark", "thousands", "prefix", "suffix"}
+_DIGITS = {"precision", "scale", "leading_zeros"}
+_NEED_A_TYPE = {"format", "true_values", "false_values", "min", "max", "increasing"}
+_STATISTICS = ("rows", "cols", "distinct", "aggregate")
 
 
-def loosen(terms: Terms, checked: Checked, inferred: Mapping[str, Any]) -> bool:
-    """Loosen `terms` in place for one check's failures. False if there is nothing left to loosen.
+def loosened(terms: Terms, checked: Checked, found: Terms) -> Terms:
+    """The terms that were checked, one step looser. `found` has the data's inferred columns.
 
-    Types come first, since the other rules are measured on typed values.
+    Types are a step of their own, since the other rules are measured on typed values.
     """
-    scope = checked.scope
+    scope, rules = checked.scope, checked.target.terms.rules
     assert scope
     failed = {c.id: c for c in checked.report.checks if c.outcome in ("fail", "warn")}
-    rules = [rule for rule in checked.target.terms.rules if rule.id in failed]
-    columns = inferred["columns"]
-    retyped = [
-        _retype(terms["columns"][name], scope.spellings[name], columns[scope.matched[name]])
-        for rule in rules
-        if rule.rule == "type"
-        for name in rule.subjects()
-    ]
-    if retyped:
-        return True
-    listed = checked.target.terms.rules[
-        len(checked.target.terms.rules) - len(terms.get("rules") or ()) :
-    ]
-    changed = "schema" in failed and _reshape(terms, scope, failed["schema"], columns)
-    for rule in reversed(rules):
-        if rule in listed:
-            changed |= _loosen_rule(
-                terms["rules"], listed.index(rule), rule, scope, failed[rule.id]
+    columns = {name: options or {} for name, options in (terms.get("columns") or {}).items()}
+    if misfits := [check.columns[0] for check in failed.values() if check.rule == "type"]:
+        for name in misfits:
+            columns[name] = _retyped(
+                columns[name], scope.spellings[name], found[scope.matched[name]]
             )
-        elif rule.subjects() and rule.rule != "primary_key":
-            changed |= _loosen_column(terms["columns"][rule.subjects()[0]], rule, scope)
-    return changed
+        return terms | {"columns": columns}
+
+    written = list(terms.get("rules") or ())
+    # The written rules come last, after the implicit ones and the columns' shorthand.
+    for at, rule in enumerate(rules, len(written) - len(rules)):
+        if rule.id in failed and at >= 0:
+            written[at] = written[at] | _stretched(rule, scope, failed[rule.id])
+        elif rule.id in failed:
+            for name in rule.subjects():
+                columns[name] = _loosened_column(columns[name], rule, scope, failed[rule.id])
+    terms = terms | {k: v for k, v in (("columns", columns), ("rules", written)) if v}
+    return _reshaped(terms, scope, failed["schema"], found) if "schema" in failed else terms
 
 
-def _retype(column: Terms, old: Spelling, found: Mapping[str, Any]) -> None:
-    """To a type that takes the old values and the new: with more missing codes, real, or text."""
+def _retyped(column: Terms, old: Spelling, found: Terms) -> Terms:
+    """With a spelling that takes the old values and the new: more codes or digits, or text."""
+    kind = found.get("type")
     codes = [code for code in found.get("missing", ()) if code not in old.missing]
-    if codes and set(codes) <= set(MISSING_TOKENS) and found.get("type") != "text":
-        column["missing"] = [*(column.get("missing") or ()), *codes]
-        return
-    numbers = old.type in ("int", "real", "decimal") and found.get("type") in ("int", "real")
-    # Marks and units may be left out, so adding one loses nothing. The decimal mark must agree.
-    added = {key: found[key] for key in _SPELT if key in found and getattr(old, key) is None}
-    same_point = old.decimal_mark == found.get("decimal_mark") or (
-        old.type == "int" and not old.thousands
-    )
-    if numbers and same_point and (added or (old.type != "real" and found["type"] == "real")):
-        column.update(added)
-        if found["type"] == "real":
-            column["type"] = "real"
-            for key in ("precision", "scale"):
-                column.pop(key, None)
-        return
-    column["type"] = "text"
-    for key in (*_SPELT, "true_values", "false_values", "min", "max", "increasing"):
-        column.pop(key, None)
+    if codes and kind != "text":
+        return column | {"missing": [*(column.get("missing") or ()), *codes]}
+    same_point = (old.decimal_mark or ".") == found.get("decimal_mark", ".")
+    pointless = old.type == "int" and not old.thousands
+    if old.type in _NUMBERS and kind in _NUMBERS and (same_point or pointless):
+        # A value may leave out a mark or a unit, so adding one loses nothing.
+        if marks := {k: v for k, v in found.items() if k in _MARKS and getattr(old, k) is None}:
+            return column | marks
+        if old.precision or old.scale is not None:
+            return without(column, _DIGITS)
+        if old.type != "real":
+            return without(column, _DIGITS) | {"type": "real"}
+    # Its set held values, which need not have been written as the contract writes them.
+    return without(column, {*_MARKS, *_DIGITS, *_NEED_A_TYPE, "set"}) | {"type": "text"}
 
 
-def _reshape(terms: Terms, scope: Scope, check: CheckResult, found: Mapping[str, Any]) -> bool:
-    columns = terms.setdefault("columns", {})
-    gone = [
-        n for n, spec in scope.spellings.items() if n not in scope.matched and not spec.optional
-    ]  # type: ignore[attr-defined]
-    new = [name for name in scope.table.schema if name not in scope.matched.values()]
-    if terms.get("extra_columns") == "ignore":
-        new = []
-    for name in gone:
-        columns[name] = columns[name] or {}
-        columns[name]["optional"] = True
-    for name in new:
-        columns[name] = {**found[name], "optional": True}  # the old data lacks it
-    reordered = not gone and not new and check.outcome == "fail" and "column_order" in terms
-    if reordered:
-        del terms["column_order"]
-    return bool(gone or new or reordered)
+def _reshaped(terms: Terms, scope: Scope, schema: CheckResult, found: Terms) -> Terms:
+    """A column that only the old data has, or only the new, is optional."""
+    old = terms.get("columns") or {}
+    listed = {stored: name for name, stored in scope.matched.items()}
+    new: dict[str | None, Terms] = {}  # by the listed column that they follow
+    last = None
+    for stored in scope.table.schema:
+        last = listed.get(stored, last)
+        if stored not in listed and old and terms.get("extra_columns") != "ignore":
+            new.setdefault(last, {})[stored] = found[stored] | {"optional": True}
+    columns = new.get(None, {})
+    for name in dict.fromkeys([*old, *scope.unknown]):
+        absent = {} if name in scope.matched else {"optional": True}
+        columns |= {name: old.get(name, {}) | absent, **new.get(name, {})}
+    if columns != old:
+        return terms | {"columns": columns}
+    return without(terms, {"column_order"}) if schema.outcome == "fail" else terms
 
 
-def _loosen_column(column: Terms, rule: Rule, scope: Scope) -> bool:
-    if rule.rule in _DROPPED:
-        return column.pop(rule.rule, None) is not None
-    names = {"range": "{}", "length": "{}_length", "set": "set"}[rule.rule]
-    return _stretch(column, rule, scope, names.format)
+def _loosened_column(column: Terms, rule: Rule, scope: Scope, check: CheckResult) -> Terms:
+    """Bounds and sets are stretched. Any other option is named after its rule, and is dropped."""
+    stretched = _stretched(rule, scope, check)
+    if isinstance(rule, Range):
+        return column | stretched
+    if isinstance(rule, Length):
+        return column | {f"{key}_length": bound for key, bound in stretched.items()}
+    if stretched:
+        return column | {"set": stretched["values"]}
+    if isinstance(rule, OneOf) and scope.value(rule.column).sensitive:
+        return column
+    return without(column, {rule.rule})
 
 
-def _loosen_rule(rules: Any, at: int, rule: Rule, scope: Scope, check: CheckResult) -> bool:
-    """Bounds and sets are stretched. Any other rule that a person wrote is theirs to change."""
-    if rule.rule in ("range", "length", "set"):
-        return _stretch(rules[at], rule, scope, lambda key: key)
-    bounded = rule.rule in ("rows", "cols", "distinct", "aggregate")
-    if (
-        not bounded
-        or getattr(rule, "by", None)
-        or not isinstance(plain(check.observed), int | float)
-    ):
-        return False
-    low = getattr(rule, "min", None)
+def _stretched(rule: Rule, scope: Scope, check: CheckResult) -> Terms:
+    """The bounds or values that would let the data pass. Sensitive values enter no contract."""
+    if isinstance(rule, Length | Range | OneOf):
+        if scope.value(rule.column).sensitive and not isinstance(rule, Length):
+            return {}
+        return _more_values(rule, scope) if isinstance(rule, OneOf) else _wider_bounds(rule, scope)
+    observed = plain(check.observed)
+    if rule.rule not in _STATISTICS or check.failures or not isinstance(observed, int | float):
+        return {}
+    low: Any = getattr(rule, "min", None)
     below = low is not None and check.observed < read_value(spell(low), "real")
-    rules[at]["min" if below else "max"] = plain(check.observed)
-    return True
+    return {"min" if below else "max": observed}
 
 
-def _stretch(options: Terms, rule: Any, scope: Scope, key_of: Callable[[str], str]) -> bool:
+def _more_values(rule: OneOf, scope: Scope) -> Terms:
     value = scope.value(rule.column)
-    if value.sensitive and rule.rule != "length":
-        return False  # its values may not enter a contract
     failing = build.all_of([scope.condition(rule.where), build.not_(rule.holds(value))])
-    engine = engine_for(scope.table)
-    if rule.rule == "set":
-        counts = run_study(engine, ask(Frequencies(value, MOST_NEW_VALUES, failing)))
-        if counts.distinct <= MOST_NEW_VALUES:
-            options[key_of("values")].extend(sorted(plain(new) for new, _ in counts.top))  # type: ignore[type-var]
-        return counts.distinct <= MOST_NEW_VALUES or options.pop("set", None) is not None
-    measured = functions.length(value) if rule.rule == "length" else value
-    bounds = run_study(engine, _beyond(measured, rule, scope.condition(rule.where)))
-    options.update({key_of(key): plain(found) for key, found in bounds.items()})
-    return bool(bounds)
+    unlisted = Frequencies(functions.local(value), MOST_NEW_VALUES, failing)
+    counts = run_study(engine_for(scope.table), ask(unlisted))
+    if counts.distinct > MOST_NEW_VALUES:
+        return {}
+    return {"values": [*rule.values, *(plain(new) for new, _ in sorted(counts.top))]}
 
 
-def _beyond(value: Expr, rule: Any, where: Expr) -> Study[dict[str, Any]]:
+def _wider_bounds(rule: Length | Range, scope: Scope) -> Terms:
     """The furthest value past each bound."""
+    value, where = scope.value(rule.column), scope.condition(rule.where)
+    value = functions.length(value) if isinstance(rule, Length) else value
     below = build.all_of([where, build.lt(value, rule.min)])
     above = build.all_of([where, build.gt(value, rule.max)])
     local = functions.local(value)
-    low, high = yield from ask(Aggregate("min", local, below), Aggregate("max", local, above))
+    low, high = run_study(
+        engine_for(scope.table), ask(Aggregate("min", local, below), Aggregate("max", local, above))
+    )
     found = {"min": low[()].value, "max": high[()].value}
-    return {key: each for key, each in found.items() if each not in (None, 1e999, -1e999)}
+    return {key: plain(v) for key, v in found.items() if v not in (None, math.inf, -math.inf)}

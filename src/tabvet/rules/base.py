@@ -137,7 +137,7 @@ class KeyRule(RowRule, kw_only=True):
     """A rule about a key of one column or several."""
 
     column: str | None = None
-    columns: tuple[str, ...] = ()
+    columns: str | tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -145,7 +145,7 @@ class KeyRule(RowRule, kw_only=True):
             raise ValueError("give either 'column' or 'columns'")
 
     def subjects(self) -> tuple[str, ...]:
-        return self.columns if self.column is None else (self.column,)
+        return names_of(self.columns if self.column is None else self.column)
 
 
 def failure_of(example: Example, measure: RowMeasure, reason: str) -> Failure:
@@ -185,7 +185,10 @@ def require_bounds(low: Scalar | None, high: Scalar | None) -> None:
         raise ValueError(f"'min' ({low}) is above 'max' ({high})")
 
 
-def bounds_phrase(low: Scalar | None, high: Scalar | None) -> str:
+def bounds_phrase(low: Scalar | None, high: Scalar | None, noun: str = "") -> str:
+    if noun:
+        last = low if high is None else high
+        return f"{bounds_phrase(low, high)} {noun}{'' if last == 1 else 's'}"
     if low is None or high is None:
         return f"at most {spell(high)}" if low is None else f"at least {spell(low)}"
     return f"exactly {spell(low)}" if low == high else f"between {spell(low)} and {spell(high)}"

@@ -16,9 +16,11 @@ class Cols(Rule):
 
     def __post_init__(self) -> None:
         require_bounds(self.min, self.max)
+        if self.where is not None:
+            raise ValueError("'where' picks rows, and cannot change the number of columns")
 
     def expectation(self) -> str:
-        return f"{bounds_phrase(self.min, self.max)} columns"
+        return bounds_phrase(self.min, self.max, "column")
 
     def assess(self, scope: Scope) -> Study[Verdict]:
         yield from ask_all([])

@@ -24,7 +24,7 @@ class Distinct(GroupedRule):
         return (self.column,)
 
     def expectation(self) -> str:
-        return f"{bounds_phrase(self.min, self.max)} distinct values"
+        return bounds_phrase(self.min, self.max, "distinct value")
 
     def assess(self, scope: Scope) -> Study[Verdict]:
         counts = yield from ask(self.aggregate(scope, "distinct", scope.value(self.column)))

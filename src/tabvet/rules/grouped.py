@@ -45,17 +45,18 @@ class GroupedRule(Rule, kw_only=True):
         failing = [key for key, found in judged.items() if not holds(found.value)]
         failing.sort(key=lambda key: [(part is None, part) for part in key])
         secret = {name: scope.column(name).field.is_sensitive for name in names_of(self.by)}
+        subject, reason = ", ".join(self.subjects()) or None, f"expected {self.expectation()}"
         failures = [
             Failure(
-                column=", ".join(self.subjects()) or None,
+                column=subject,
                 value=None if hidden else spell(plain(judged[key].value)),
-                reason=f"expected {self.expectation()}",
+                reason=reason,
                 group={
                     name: None if secret[name] or part is None else spell(part)
                     for name, part in zip(secret, key, strict=True)
                 },
             )
-            for key in failing[: scope.examples or 1]
+            for key in failing
         ]
         return Verdict(
             holds=not failing,

@@ -1,5 +1,6 @@
 from tabvet.engines.measures import Descents, RowMeasure, Study, ask
-from tabvet.expr import build
+from tabvet.expr import Expr, build, functions
+from tabvet.model.types import REAL, TEXT
 from tabvet.rules import ColumnRule, Scope, Verdict, rule
 from tabvet.rules.base import OTHER_ROW, names_of, ordered
 
@@ -31,9 +32,16 @@ class Increasing(ColumnRule):
         measure = Descents(
             value,
             self.strict,
-            order_by=tuple(map(scope.value, names_of(self.order_by))),
+            order_by=tuple(k for name in names_of(self.order_by) for k in _sort_keys(scope, name)),
             by=tuple(map(scope.value, names_of(self.by))),
             where=build.all_of([scope.condition(self.where), build.is_present(value)]),
             show=(column.field,),
         )
         return self.judge({measure: (yield from ask(measure))})
+
+
+def _sort_keys(scope: Scope, name: str) -> tuple[Expr, ...]:
+    """In a column with no type, numbers come first and in their own order: 9, then 10."""
+    column = scope.column(name)
+    untyped = column.spelling.type is None and column.value.type == TEXT
+    return (functions.parse(column.value, REAL), column.value) if untyped else (column.value,)

@@ -20,7 +20,7 @@ class Length(ColumnRule):
         require_bounds(self.min, self.max)
 
     def expectation(self) -> str:
-        return f"{bounds_phrase(self.min, self.max)} characters"
+        return bounds_phrase(self.min, self.max, "character")
 
     def holds(self, value: Expr) -> Expr:
         return build.between(functions.length(value), self.min, self.max)

@@ -20,8 +20,7 @@ class Rows(GroupedRule):
         require_bounds(self.min, self.max)
 
     def expectation(self) -> str:
-        last = self.min if self.max is None else self.max
-        return f"{bounds_phrase(self.min, self.max)} {'row' if last == 1 else 'rows'}"
+        return bounds_phrase(self.min, self.max, "row")
 
     def assess(self, scope: Scope) -> Study[Verdict]:
         counts = yield from ask(self.aggregate(scope, "count"))

@@ -2,6 +2,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from tabvet.engines.measures import RowMeasure
 from tabvet.expr import Expr, build
 from tabvet.model.types import Scalar
 from tabvet.model.values import spell
@@ -26,6 +27,10 @@ class OneOf(ColumnRule):
         listed = ", ".join(map(spell, self.values[:_MOST_LISTED]))
         more = len(self.values) - _MOST_LISTED
         return f"one of {listed}" + (f" and {more:,} more" if more > 0 else "")
+
+    def reason(self, measure: RowMeasure) -> str:
+        secret = any(field.is_sensitive for field in measure.show)  # and so is its list
+        return "is not a listed value" if secret else super().reason(measure)
 
     def holds(self, value: Expr) -> Expr:
         return build.is_in(value, map(spell, self.values))

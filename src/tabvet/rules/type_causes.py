@@ -20,7 +20,8 @@ def likely_cause(
     if cause := _other_spelling(name, declared, values) if values else None:
         return f"{name}: {cause}"
     only_row = failures[0].row if failed == 1 and rows > 1 else None
-    if only_row == rows or any(re.match(r"(?i)(grand |sub)?(total|sum)\b", v) for v in values):
+    worded_last = only_row == rows and values and re.search(r"[^\W\d]{4}", values[0])
+    if worded_last or any(re.match(r"(?i)(grand |sub)?(total|sum)\b", v) for v in values):
         return f"{name}: this may be a totals row. To leave it out: csv: {{skip_footer: 1}}"
     if only_row == 1 and values and not re.search("[0-9]", values[0]):
         return f"{name}: the first row may be a units row or a second header. Remove it."
@@ -28,13 +29,17 @@ def likely_cause(
 
 
 def _other_spelling(name: str, declared: Spelling, values: list[str]) -> str | None:
+    blanks = [v for v in values if v in MISSING_TOKENS or v.lower() in ("", "none", "n/a")]
+    values = [value for value in values if value not in blanks]
+    codes = tuple(dict.fromkeys([*declared.missing, *blanks]))
+
     def accept(cause: str, *spellings: Spelling) -> str:
-        lines = " or ".join(f"{name}: {as_options(spelling)}" for spelling in spellings)
+        whole = (structs.replace(s, missing=codes, timezone=declared.timezone) for s in spellings)
+        lines = " or ".join(f"{name}: {as_options(spelling)}" for spelling in whole)
         return f"{cause}. To accept them: {lines}"
 
-    if all(value in MISSING_TOKENS or value.lower() in ("", "none", "n/a") for value in values):
-        codes = tuple(dict.fromkeys([*declared.missing, *values]))
-        return accept("these look like missing values", Spelling(type=declared.type, missing=codes))
+    if not values:
+        return accept("these look like missing values", _spelt_only(declared))
     if declared.type == "bool":
         for true, false in _TRUTHS:
             if {value.lower() for value in values} <= {true, false}:
@@ -45,13 +50,17 @@ def _other_spelling(name: str, declared: Spelling, values: list[str]) -> str | N
             "these look like spreadsheet serial numbers. Format the cells as dates and save "
             f"again, or accept the numbers: {name}: {{type: real}}"
         )
+    if declared.type == "date" and _all("(19|20)[0-9]{2}[01][0-9][0-3][0-9]", values):
+        return accept("these look like dates without marks", Spelling(type="date", format="%Y%m%d"))
     if declared.type == "int" and _all(CODE, values):
         return accept("leading zeros, plus signs or 19 digits make a code", Spelling(type="text"))
     for rivals in plausible_spellings(values):
         akin = [each for each in rivals if _family(each) == _family(declared)]
         if akin and as_options(akin[0]) != as_options(_spelt_only(declared)):
-            if len(akin) == 1 and declared.type in ("real", "decimal") and akin[0].type == "int":
-                akin = [structs.replace(akin[0], type=declared.type)]
+            if declared.type in ("real", "decimal"):  # which take whole numbers too
+                akin = [
+                    structs.replace(s, type=declared.type) if s.type == "int" else s for s in akin
+                ]
             if akin != [_spelt_only(declared)]:
                 return accept(_named(akin, declared, values), *akin)
     return None
@@ -66,7 +75,7 @@ def _family(spelling: Spelling) -> object:
 
 
 def _spelt_only(declared: Spelling) -> Spelling:
-    keys = ("type", "format", "decimal_mark", "thousands", "prefix", "suffix")
+    keys = set(Spelling.__struct_fields__) - {"missing", "timezone", "sensitive"}
     return Spelling(**{key: getattr(declared, key) for key in keys})
 
 
