@@ -36,6 +36,12 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.replace(real)
     except OSError as error:
         raise UsageError(f"cannot write: {error.strerror or error}", where=str(target)) from error
+    except Exception as error:
+        # Polars' Parquet writer has no error of its own for a full disk.
+        _, wrapped, cause = str(error).partition("underlying IO error: ")
+        if not wrapped:
+            raise
+        raise UsageError(f"cannot write: {cause}", where=str(target)) from error
     finally:
         if draft.exists():
             draft.unlink()
