@@ -42,13 +42,13 @@ def cases(bench):
 def damaged(bench):
     """Polars refuses or misreads these, so it reads the clean file."""
     rows, clean = bench.rows(5_000_000), bench.orders(5_000_000) / "orders.csv"
-    middle = range(rows // 2, rows // 2 + 1)
-    for title, name, chosen, damage, left_out in [
-        ("one stray quote", "quote", middle, lambda line: line.replace(b"SKU", b'5"'), False),
-        ("one bad record", "record", middle, lambda line: b"1,2\n", True),
-        ("1% bad records", "records", range(50, rows, 100), lambda line: b"1,2\n", True),
+    once = {rows // 3: lambda line: line.replace(b"SKU", b'5"'), rows // 2: cut_short}
+    often = dict.fromkeys(range(50, rows, 100), cut_short)
+    for title, name, damages, lost in [
+        ("one stray quote and one bad record", "twice", once, 1),
+        ("1% bad records", "records", often, len(often)),
     ]:
-        path = bench.file(f"bad-{name}.csv", partial(write_damaged, clean, chosen, damage))
+        path = bench.file(f"bad-{name}.csv", partial(write_damaged, clean, damages))
         yield Case(
             f"5M rows, CSV, {title}",
             {
@@ -56,25 +56,29 @@ def damaged(bench):
                 "tabvet, clean file": check(clean),
                 "Polars, reading the clean file": python(_DRAIN.format(_CSV), clean),
             },
-            partial(verify, rows - len(chosen) * left_out, len(chosen)),
+            partial(verify, rows - lost, lost),
             runs=1,
         )
 
 
-def write_damaged(clean, chosen, damage, path):
-    """Damage the chosen records or, where one runs over lines, the next that does not."""
+def cut_short(line):
+    return b"1,2\n"
+
+
+def write_damaged(clean, damages, path):
+    """Damage the numbered lines or, where one is part of a longer record, the next that is not."""
     with clean.open("rb") as lines, path.open("wb") as out:
-        due = inside = False
+        due, inside = None, False
         for number, line in enumerate(lines):
-            due |= number in chosen
+            due = damages.get(number, due)
             inside ^= line.count(b'"') % 2 == 1
-            fits = due and not inside and b'"' not in line
-            out.write(damage(line) if fits else line)
-            due &= not fits
+            if due and not inside and b'"' not in line:
+                line, due = due(line), None
+            out.write(line)
 
 
 def formats(bench):
-    rows, folder = bench.rows(1_000_000), bench.orders(1_000_000)
+    rows, folder = bench.rows(500_000), bench.orders(500_000)
     orders = pl.read_parquet(folder / "orders.parquet")
     text = pl.read_csv(folder / "orders.csv", infer_schema=False)
     for title, name, write, read in [
@@ -94,7 +98,7 @@ def formats(bench):
         ("Delta Lake", "delta", orders.write_delta, "scan_delta(sys.argv[1])"),
         ("Iceberg", "iceberg", partial(write_iceberg, orders), _ICEBERG),
     ]:
-        yield case(f"1M rows, {title}", bench.file(name, write), rows, read)
+        yield case(f"500k rows, {title}", bench.file(f"500k-{name}", write), rows, read)
     sheet = orders.head(bench.rows(50_000))
     path = bench.file("orders.xlsx", sheet.write_excel)
     yield case("50k rows, Excel", path, sheet.height, "read_excel(sys.argv[1])")
@@ -125,7 +129,7 @@ def shapes(bench):
     )
 
     files = bench.rows(10_000)
-    few = pl.read_csv(bench.orders(1_000_000) / "orders.csv", infer_schema=False, n_rows=files * 20)
+    few = pl.read_csv(bench.orders(500_000) / "orders.csv", infer_schema=False, n_rows=files * 20)
     path = bench.file("small-files", partial(write_small_files, few))
     yield case("10,000 files of 20 rows", path, few.height)
 

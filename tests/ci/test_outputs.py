@@ -35,6 +35,11 @@ def test_a_table_that_cannot_be_read_is_an_error_in_each_format(cli):
     assert sarif["invocations"] == [{"executionSuccessful": False}]
 
 
+def test_sarif_has_two_extensions(cli):
+    cli("check", "-o", "r.sarif", "-o", "r.sarif.json")
+    assert Path("r.sarif.json").read_bytes() == Path("r.sarif").read_bytes()
+
+
 def test_sarif_points_at_the_cell_or_else_the_rule(cli):
     (sarif,) = json.loads(cli("check", "--format", "sarif").stdout)["runs"]
     places = [

@@ -90,3 +90,8 @@ def test_no_misplaced_value_gives_a_traceback(format):
             with suppress(tabvet.TabvetError):
                 tabvet.Contract.load(document, allow_sql=True)
         parent[key] = original
+
+
+@pytest.mark.parametrize("name", ["gone.yaml", "."])
+def test_importing_what_is_no_file(cli, name):
+    assert cli("import", name).stderr == f"error: {name}: there is no such file to import\n"

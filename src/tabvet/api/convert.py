@@ -65,6 +65,10 @@ def import_contract(
         allow_sql: Whether to carry over SQL, which will then run.
         allow_env: The environment variables that the document may read.
     """
+    if isinstance(written, str | os.PathLike) and (
+        os.path.isdir(written) or not os.path.exists(written)
+    ):
+        raise ContractError("there is no such file to import", where=str(written))
     document, origin, path = read_document(written)
     if not (format := isinstance(document, Mapping) and format_of(document)):
         known = "ODCS, Frictionless, dbt or Great Expectations"

@@ -143,7 +143,10 @@ def emit(
 
     inputs, outputs = list(inputs), list(outputs)
     lone = len(outputs) == 1 and format not in (None, "github")
-    named = {path: None if lone else FORMAT_OF_SUFFIX.get(path.suffix.lower()) for path in outputs}
+    suffixes = {
+        path: Path(path.name.lower().replace(".sarif.json", ".sarif")).suffix for path in outputs
+    }
+    named = {path: None if lone else FORMAT_OF_SUFFIX.get(suffixes[path]) for path in outputs}
     unnamed = format or ("json" if as_json else "text")
     files = {path: render(result, chosen or unnamed) for path, chosen in named.items()}
     for path in outputs:
