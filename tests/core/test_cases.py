@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 from support import checks, contract, failing_lines, failing_rows
@@ -210,3 +211,44 @@ def test_a_where_that_could_have_no_effect_is_refused(write):
 def test_advice_gives_a_line_that_accepts_every_misfit(write, column, cells, line):
     data = write("t.csv", "\n".join(["c", *cells.split("|"), ""]))
     assert checks(data, {"c": column})["type:c"].advice.endswith(line)
+
+
+def test_a_numeric_missing_code_matches_however_the_number_is_written(write):
+    column = {"type": "real", "missing": [-999], "min": 0}
+    found = checks(write("t.csv", "n\n-999.0\n-999\n1\nx\n"), {"n": column})
+    assert (found["range:n"].outcome, failing_rows(found["type:n"])) == ("pass", [4])
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "trunc(x) = -1 and trunc(0 - x) = 1",
+        "date_trunc('month', d) = '2026-03-01' and date_trunc('year', d) = '2026-01-01'",
+        "date_trunc('week', d) = '2026-03-02' and date_trunc('day', d) = '2026-03-04'",
+        "x < :whole and x < :fraction",
+    ],
+)
+def test_truncation_and_numpy_variables(write, condition):
+    found = checks(
+        write("t.csv", "x,d\n-1.7,2026-03-04 10:00\n"),
+        {"x": {"type": "real"}, "d": {"type": "datetime"}},
+        [{"rule": "assert", "condition": condition}],
+        options={"variables": {"whole": np.int64(1), "fraction": np.float64(0.5)}},
+    )
+    assert found["assert"].outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    ("condition", "said"), [("strpos(s, 'a') = 1", "strpos"), ("s = :v", "list")]
+)
+def test_what_a_condition_cannot_use_is_refused_by_name(write, condition, said):
+    rules = [{"rule": "assert", "condition": condition}]
+    with pytest.raises(tabvet.TabvetError, match=said):
+        checks(write("t.csv", "s\na\n"), rules=rules, options={"variables": {"v": [1]}})
+
+
+def test_mad_skips_where_there_is_no_finite_median():
+    frame = pl.DataFrame({"x": [float("inf"), float("-inf")]})
+    assert (
+        checks(frame, rules=[{"rule": "mad", "column": "x", "max": 3}])["mad:x"].outcome == "skip"
+    )

@@ -7,6 +7,8 @@ meet, so `ge(day, "2026-01-01")` compares dates.
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from numbers import Integral
+from types import NoneType
 from typing import Any
 
 from tabvet.expr.tree import Call, Expr, Field, Literal, Op
@@ -29,14 +31,19 @@ def lit(value: Operand) -> Expr:
     if isinstance(value, Expr):
         return value
     if isinstance(value, float) and abs(value) < 1e18:
-        return lit(Decimal(repr(value)))
-    if isinstance(value, int | Decimal) and not isinstance(value, bool):
+        return lit(Decimal(str(value)))
+    if isinstance(value, Decimal):
         return _number(value)
+    if isinstance(value, int | Integral) and not isinstance(value, bool):  # NumPy's too
+        return _number(int(value))
     if isinstance(value, datetime) and value.tzinfo:
         return Literal(types.INSTANT, value.astimezone(UTC).replace(tzinfo=None))
     known = {bool: BOOL, float: REAL, str: TEXT, datetime: types.WALL_CLOCK}
-    known |= {date: types.DATE, time: types.TIME}
-    return Literal(next((t for cls, t in known.items() if isinstance(value, cls)), NULL), value)
+    known |= {date: types.DATE, time: types.TIME, NoneType: NULL}
+    for cls, kind in known.items():
+        if isinstance(value, cls):
+            return Literal(kind, value)
+    raise ContractError(f"a {type(value).__name__} is not a single number, text, date or time")
 
 
 def _number(value: int | Decimal) -> Expr:

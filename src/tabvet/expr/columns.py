@@ -1,5 +1,6 @@
 """What a column's stored cells mean: which are missing, which fit its type, and their values."""
 
+import re
 from contextlib import suppress
 from functools import cached_property
 
@@ -67,7 +68,11 @@ class Column:
         field, codes = self.field, [spell(code) for code in self.spelling.missing]
         if field.type == TEXT:
             bare = field if self._target == TEXT else functions.text_function("trim", field)
-            return build.is_in(bare, codes)
+            tests = [build.is_in(bare, codes)]
+            numbers = [code for code in codes if re.fullmatch(grammar.REAL, code)]
+            if numbers and self._target.kind in ("real", "decimal"):  # -999 is saved as -999.0
+                tests.append(build.is_in(self._parsed(field, self._target), numbers))
+            return build.any_of(tests)
         tests = [call("is_nan", BOOL, field)] if field.type == REAL else []
         for code in codes:
             with suppress(ContractError):  # a code such as NA cannot occur among stored numbers

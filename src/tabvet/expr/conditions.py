@@ -20,6 +20,10 @@ from tabvet.model.values import read_value
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
+class _AsWritten(sqlglot.Dialect):
+    ORIGINAL_NAME_META_KEY = "name"  # so that a function is refused by the name that was typed
+
+
 class Names(Protocol):
     """What the names in a condition stand for."""
 
@@ -40,7 +44,7 @@ def parse_condition(text: str, names: Names) -> Expr:
 @lru_cache(maxsize=1024)
 def _syntax(text: str) -> Any:
     try:
-        statements = [statement for statement in sqlglot.parse(text) if statement]
+        statements = [statement for statement in sqlglot.parse(text, _AsWritten) if statement]
     except sqlglot.errors.SqlglotError as error:
         details = getattr(error, "errors", None)
         near = f" near {details[0]['highlight']!r}" if details else ""
@@ -101,6 +105,7 @@ _CAST_TARGETS = {
     types.WALL_CLOCK: "TIMESTAMP DATETIME TIMESTAMPTZ",
 }
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
+_DAY_WITHIN: dict[str, DatePart] = {"week": "isodow", "month": "day", "year": "doy"}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
@@ -111,7 +116,11 @@ def _not_distinct(left: Expr, right: Expr) -> Expr:
 
 def _refusal(node: Any, what: str | None = None) -> ContractError:
     if what is None and isinstance(node, exp.Func):
-        name = node.name if isinstance(node, exp.Anonymous) else node.sql_name()
+        name = (
+            node.name
+            if isinstance(node, exp.Anonymous)
+            else node.meta.get("name") or node.sql_name()
+        )
         what = f"the function {name.lower()}()"
     clock = " Use :today or :now, which follow --at." if node.key.startswith("current") else ""
     return ContractError(
@@ -248,6 +257,23 @@ class _Translator:
         _only(node, "this", "decimals")
         places = self.constant(node.args.get("decimals") or exp.Literal.number(0), int)
         return functions.rounded("round", self(node.this), places)
+
+    def on_trunc(self, node: Any) -> Expr:
+        _only(node, "this")
+        value = self(node.this)
+        toward_zero = functions.rounded("ceil", value), functions.rounded("floor", value)
+        return build.if_(build.lt(value, 0), *toward_zero)
+
+    def on_datetrunc(self, node: Any) -> Expr:
+        unit, day = node.text("unit").lower(), functions.date_of(self(node.this))
+        if unit == "day":
+            return day
+        if unit not in _DAY_WITHIN:
+            raise _refusal(node, f"date_trunc() to the {unit}")
+        elapsed = functions.subtract(functions.part(_DAY_WITHIN[unit], day), 1)
+        return functions.subtract(day, elapsed)
+
+    on_timestamptrunc = on_datetrunc
 
     def on_trim(self, node: Any) -> Expr:
         _only(node, "this", "position")

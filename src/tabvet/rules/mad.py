@@ -1,3 +1,4 @@
+import math
 from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Any
@@ -30,8 +31,12 @@ class Mad(ColumnRule):
         median = (yield from ask(Aggregate("quantile", value, where, fraction=0.5)))[()].value
         if median is None:
             return Verdict(holds=None, tested=0, message="no rows to test")
+        if not math.isfinite(median):
+            return Verdict(holds=None, tested=0, message="the median is not finite")
         distance = functions.absolute(functions.subtract(value, _decimal(median)))
         mad = (yield from ask(Aggregate("quantile", distance, where, fraction=0.5)))[()].value
+        if mad and not math.isfinite(mad):
+            return Verdict(holds=None, tested=0, message="the MAD is not finite")
         if not mad:
             message = "the MAD is 0, since half the values or more are equal"
             return Verdict(holds=None, tested=0, message=message)
