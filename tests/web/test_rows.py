@@ -80,7 +80,7 @@ def test_typed_and_nested_columns_are_shown(serve):
 @pytest.mark.parametrize(
     ("name", "content", "cells"),
     [
-        ("t.csv.gz", gzip.compress(b"a\n1\n"), ["1"]),
+        ("t.csv.gz", gzip.compress(b"a\n1\n", mtime=0), ["1"]),
         ("t.csv", b"a\n", []),
         ("t.json", b'[{"a":2}]', ["2"]),
     ],
