@@ -110,6 +110,10 @@ def test_infinity_is_no_number_as_in_other_text(write):
     assert (failure.line, failure.value) == (2, "-Infinity")
 
 
+def test_rows_inside_one_object_are_pointed_out(write):
+    assert "one object" in open_table(write("t.json", '{"data": [{"a": 1}, {"a": 2}]}')).notes[0]
+
+
 def test_an_empty_array_has_no_rows(write):
     assert (
         checks(write("t.json", " [ ]\n"), rules=[{"rule": "rows", "min": 1}])["rows"].observed == 0

@@ -62,6 +62,11 @@ def test_a_file_that_is_no_workbook(write, content, cause):
         open_table(write("t.xlsx", content))
 
 
+def test_a_workbook_that_is_named_as_text():
+    with pytest.raises(SourceError, match=r"name it \.xlsx"):
+        open_table(workbook("t.csv", Data=TABLE))
+
+
 def test_choosing_a_sheet():
     path = workbook(Empty=[], Data=TABLE, **{"Q1 2031": [["x"], [9], [], [8]]})
     assert rows(path) == ROWS

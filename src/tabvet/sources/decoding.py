@@ -93,6 +93,10 @@ def require_text(data: bytes, encoding: str, *, nuls: bool = True) -> None:
         # A line that is refused for its length may be cut inside a character.
         if len(data) <= MAX_RECORD_BYTES or error.end < len(data):
             bad = error.start
+    if bad >= 0 and data.startswith(b"PK\x03\x04"):
+        raise UnreadableError(
+            0, "this is a zip archive. Unpack it or, if a workbook, name it .xlsx."
+        )
     if bad >= 0:
         raise UnreadableError(
             count_lines(data[:bad]),

@@ -49,7 +49,7 @@ class _Parsed(NamedTuple):
 class JsonTable(StagedTable):
     def __init__(self, file: Resource, encoding: str) -> None:
         self.file, self.encoding = file, encoding
-        stage = Stage()
+        stage, records = Stage(), 0
         with at_line(file.label, 1):
             with open_text(file, encoding) as stream:
                 self._is_array = _is_array(stream.read(1 << 16), file, encoding)
@@ -58,12 +58,15 @@ class JsonTable(StagedTable):
                     lambda each: _parse(each.records), self._pieces(stream)
                 ):
                     _add(stage, piece.records, parsing.result())
+                    records += piece.records.height
                     progress.report(file.label, stored_offset(stream), file.size)
         super().__init__(
             stage, column_keys(stage), file.label, "json" if self._is_array else "jsonl"
         )
         if not self.schema:
             self.notes = ("the file has no object with a key, and so no columns",)
+        elif not self._is_array and ".json" in file.suffixes and records == 1:
+            self.notes = ("the file is one object, and so one row. Rows need an array at the top",)
 
     def records(self) -> Iterator[RecordBlock] | None:
         return None if self._is_array else self._record_blocks()

@@ -167,8 +167,6 @@ def _reading(file: Resource) -> Iterator[None]:
         raise
     except BaseException as error:  # from zip, zlib, XML or Calamine, whose panics are no Exception
         reason = f"cannot read it as a workbook: {first_line(error)}"
-        if file.size == 0:
-            reason = "the file is empty: it has no header and no rows"
-        elif "detect file format" in reason:
-            reason += ". It is damaged, or no workbook. If it is delimited text, name it .csv."
+        if "detect file format" in reason:
+            reason += ". If it is delimited text, name it .csv; if a zip archive, unpack it."
         raise SourceError(reason, where=file.label) from None
