@@ -126,3 +126,29 @@ def test_a_database_is_summarised_in_place(project, orders):
         column, change = BREAKS[kind]
         found = watched.run(broken(orders(), change))["anomaly"]
         assert column in [failure.column for failure in found.failures], kind
+
+
+def test_a_table_that_arrives_a_few_shops_at_a_time_is_judged_by_shop(project):
+    shops = ["Al", "Bettys Tea", "C-Mart", "DIY", "Eve", "Fish & Chips", "Go", "Hardware"] * 3
+    prices = [3, 40, 7, 90, 15, 2, 60, 25, 8, 70, 5, 30, 12, 50]
+
+    def batch(day):
+        return pl.DataFrame({"row": range(100)}).select(
+            shop=pl.when(ROW < 60).then(pl.lit(shops[day])).otherwise(pl.lit(shops[day + 3])),
+            till=pl.format("Till {}", ROW % 3),
+            price=(prices[day] * (1 + ROW / 137)).round(2),
+        )
+
+    watched = project(ANOMALY)
+    assert "fail" not in [watched.run(batch(day))["anomaly"].outcome for day in range(13)]
+    swapped = watched.run(batch(13).rename({"shop": "till", "till": "shop"}), record=False)
+    assert "'till' used to have" in swapped["anomaly"].failures[1].reason
+    in_cents = watched.run(batch(5).with_columns(pl.col("price") * 100))
+    assert "decimal places" in " ".join(each.reason for each in in_cents["anomaly"].failures)
+
+
+def test_the_one_date_of_each_batch_may_not_change_its_format(project):
+    watched = project(ANOMALY)
+    for day in range(10, 19):
+        assert watched.run({"day": [f"2031-03-{day}"] * 50})["anomaly"].outcome != "fail"
+    assert watched.run({"day": ["19/03/2031"] * 50})["anomaly"].outcome == "fail"

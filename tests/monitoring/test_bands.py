@@ -107,3 +107,24 @@ def test_any_past_gives_a_band(steps):
     if len(points := usable(past, last.seconds)) >= FEWEST_POINTS:
         band = size_band(points, last.seconds)
         assert band.low <= band.expected <= band.high < math.inf
+
+
+@pytest.mark.parametrize("start", [0, 10**6])
+@pytest.mark.parametrize("load", [60, DAY], ids=["trickling", "loaded daily"])
+@pytest.mark.parametrize(
+    "gaps",
+    [range(2, 72), range(1, 30), range(16, 33), [24] * 8 + [48, 72], [24] * 12 + [7, 17]],
+    ids=["any time", "often", "about daily", "some missed", "some extra"],
+)
+def test_a_growing_table_may_be_checked_at_uneven_times(gaps, load, start):
+    chance = random.Random(3)
+    totals = list(accumulate(noisy(weekly, 400, 0.1), initial=start))
+
+    def rows(seconds):
+        day, part = divmod(seconds // load * load, DAY)
+        return totals[day] + (totals[day + 1] - totals[day]) * part // DAY
+
+    past = [Point(at, rows(at)) for at in accumulate(chance.choice(gaps) * HOUR for _ in range(70))]
+    judged = [(size_band(usable(past, now), now), n) for now, n in past[20:]]
+    assert sum(band.excludes(n) for band, n in judged) <= 2
+    assert sum(band.excludes(0.7 * n) and band.excludes(2 * n) for band, n in judged) >= 48

@@ -123,10 +123,15 @@ def _volume(table: str, rule: Volume, series: Sequence[Snapshot]) -> Proposal | 
     recent = _recent([each for each in series if not rule.is_exempt(each.at)])
     if len(recent) < FEWEST_POINTS:
         return None
-    low, high = min(each.rows for each in recent), max(each.rows for each in recent)
+    # A load that failed would set the minimum to nothing, which could never catch the next.
+    empty = sum(not each.rows for each in recent)
+    failed = empty if empty <= len(recent) / 10 else 0
+    counts = sorted(each.rows for each in recent)[failed:]
+    low, high = counts[0], counts[-1]
     written: dict[str, Any] = {"rule": "volume"}
     written |= {"partition": rule.partition} if rule.partition else {}
     seen = f"In {_span(recent)} there were {low:,} to {high:,} rows"
+    seen += f", but for {counted(failed, 'empty run')}" if failed else ""
     if weekdays := _weekday_levels(recent):
         quiet, busy = (
             min(weekdays, key=weekdays.__getitem__),

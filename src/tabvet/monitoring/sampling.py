@@ -4,7 +4,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from itertools import combinations, permutations
+from statistics import fmean
 from typing import Any
 
 import polars as pl
@@ -25,6 +27,7 @@ MOST_SHAPED = 250
 _MOST_SHAPES, _LONGEST_CATEGORY = 20, 80
 _MOST_ORDERED = 16
 _STRETCHES = 4
+_FEWEST_PLACED, _MOST_PLACED = 3, 50
 _KEY, _WHERE, _DAY = "key", "where", "day"
 
 Summaries = dict[tuple[Any, ...], list[Summary]]
@@ -150,8 +153,17 @@ def _spread(sample: pl.Series) -> dict[str, float]:
         "std": numbers.std(),
         "median": numbers.median(),
         "zero": 1 - len(sizes) / len(numbers),
+        "places": _places(numbers.filter(numbers != 0).unique(maintain_order=True)),
     }
     return finite(found) | _moments(sizes, "magnitude", "magnitude_std")
+
+
+def _places(distinct: pl.Series) -> float | None:
+    """Where the last digit usually stands: 2 for cents, -3 for thousands. A new unit moves it."""
+    if len(distinct) < _FEWEST_PLACED:
+        return None
+    written = (Decimal(f"{each:.12g}").normalize() for each in distinct[:_MOST_PLACED])
+    return -fmean(int(each.as_tuple().exponent) for each in written)
 
 
 def _moments(numbers: pl.Series, mean: str, std: str) -> dict[str, float]:

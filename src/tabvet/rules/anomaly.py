@@ -20,9 +20,9 @@ class Anomaly(LearntRule):
     """Columns look as they did in earlier runs.
 
     With no options it watches every column: shares of missing and unfit values, level and order of
-    magnitude, lengths, variety, the mix of categories and shapes, and new ones. The bands widen
-    with the number of tests, so that false alarms stay rare. `column` narrows it to one column,
-    and `of` to one statistic: `missing`, `unfit`, `distinct`, `sum`, `mean`, `min`, `max`,
+    magnitude, decimal places, lengths, variety, the mix of categories and shapes, and new ones. The
+    bands widen with the number of tests, so that false alarms stay rare. `column` narrows it to one
+    column, and `of` to one statistic: `missing`, `unfit`, `distinct`, `sum`, `mean`, `min`, `max`,
     `median`, `std`, `length`, `categories` or `shapes`. `partition`, `days_ago`, `sensitivity` and
     `exempt` are as for `volume`, which watches the number of rows. It needs `history: true`.
 

@@ -23,6 +23,7 @@ _DAY = 86_400
 _WINDOW = 91  # days, or points if those reach further back
 _FOLLOWING = (0.08, 0.3, 0.8)  # how far the level moves towards each new point
 _INCIDENT = 3  # usual errors
+_LATENESS = 0.15  # of the usual gap, within which a run is on its schedule
 # Real volumes move this much, as a logarithm, for no reason that a calm month would foretell.
 _ORDINARY_CHANGE = 0.15
 # Student's t on a week of points is so wide that it would catch nothing. `least` guards instead.
@@ -138,17 +139,39 @@ def _total_band(
     points: Sequence[Point], sound: Sequence[Point], now: float, rate: float, grain: float
 ) -> Band:
     """The last total, plus the band of what is added from one point to the next."""
-    added = [Point(b.seconds, b.value - a.value) for a, b in pairwise(sound)]
-    # A total that is measured with noise has steps that are not all alike; half a step is news.
-    step = band(added, now, rate=rate, least=max(median(p.value for p in added) / 2, grain))
+    steps = [(b.seconds - a.seconds, b.value - a.value) for a, b in pairwise(sound)]
     gaps = [b.seconds - a.seconds for a, b in pairwise(points)]
-    elapsed, last = now - sound[-1].seconds, sound[-1].value
-    steps = max(round(elapsed / median(gaps)), 1)
-    most = step.high + (steps - 1) * max(step.high, median(p.value for p in added) * 1.5)
-    fewest = max(step.low, 0) if elapsed > 0.75 * median(gaps) else 0
+    usual, elapsed, last = median(gaps), now - sound[-1].seconds, sound[-1].value
+
+    def on_schedule(gap: float) -> bool:
+        return abs(gap - usual) <= _LATENESS * usual
+
+    added = [
+        Point(point.seconds, growth)
+        for point, (gap, growth) in zip(sound[1:], steps, strict=True)
+        if on_schedule(gap)
+    ]
+    if on_schedule(elapsed) and len(added) >= 0.75 * len(steps):
+        # A total that is measured with noise has steps that are not all alike; half a step is news.
+        step = band(added, now, rate=rate, least=max(median(p.value for p in added) / 2, grain))
+    else:
+        step = _uneven_step(steps, elapsed, due=elapsed >= (1 - _LATENESS) * usual)
     # The last point may be a double load that has since been mended.
-    base = sound[-2].value if added[-1].value > 2 * max(p.value for p in added[:-1]) else last
-    return Band(base + fewest, last + max(step.expected, fewest) * steps, last + most)
+    base = sound[-2].value if steps[-1][1] > 2 * max(growth for _, growth in steps[:-1]) else last
+    return Band(base + max(step.low, 0), last + max(step.expected, 0), last + max(step.high, grain))
+
+
+def _uneven_step(steps: Sequence[tuple[float, float]], elapsed: float, *, due: bool) -> Band:
+    """What is added in `elapsed` seconds, from past steps as their seconds and their growth.
+
+    Rows may trickle in or come in loads, so the same time may hold a load more or less. Only what
+    is well beyond every past step is news.
+    """
+    growths = sorted(growth for _, growth in steps)
+    growths[-1] = growths[-2]  # the greatest may be an incident
+    expected = elapsed * sum(growths) / sum(gap for gap, _ in steps)
+    fewest = min(growth * min(elapsed / gap, 1) for gap, growth in steps) if due else 0
+    return Band(min(fewest, expected) / 3, expected, 2 * (expected + growths[-1]))
 
 
 def _cycles(times: Sequence[float]) -> list[list[int]]:

@@ -6,7 +6,7 @@ what its past says, what chance does to a batch of this size, and the least chan
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from statistics import median
@@ -23,6 +23,7 @@ _LABELS = {
     "unfit": "share that does not fit the type",
     "zero": "share of zeros",
     "magnitude": "typical size",
+    "places": "usual number of decimal places",
     "length": "mean length",
     "variety": "number of distinct values in a sample",
     "distinct": "number of distinct values",
@@ -32,6 +33,10 @@ _SPREADS = {"magnitude": "magnitude_std", "length": "length_std"}
 _GAPS = ("missing", "unfit")
 _WATCHED_SHARES = 6  # of a column's commonest categories or shapes
 _FAR = 20  # times the largest past value, for a minimum or maximum
+# Moves from run to run, in units of chance.
+_CALM = 1.25  # up to this, they are chance alone
+_UNEVEN = 1.5  # past so many times that, the batches are not alike
+_FEWEST_VALUES = 5
 _LARGE = 2_000  # rows, past which chance is no longer what moves a statistic
 
 Reading = Callable[[int, Summary], float | None]  # from a snapshot's rows and a column's summary
@@ -63,6 +68,7 @@ class _Test(NamedTuple):
     judge: Callable[[_Terms], str | None]
     restlessness: float = 0  # its usual move from run to run, in units of chance
     other: str | None = None  # the second column that it is about
+    of_mix: bool = False  # whether it only says which rows the batch happens to hold
 
 
 class _Series(NamedTuple):
@@ -76,6 +82,12 @@ class _Series(NamedTuple):
         values = ((at, read(*then)) for at, then in self.past.items())
         return [Point(at, value) for at, value in values if value is not None]
 
+    def tallies(self, kind: str) -> list[Tally]:
+        return [tally for _, summary in self.past.values() if (tally := getattr(summary, kind))]
+
+    def known_values(self) -> set[str]:
+        return {value for tally in self.tallies("categories") for value in tally.counts}
+
     def typical(self, name: str) -> float:
         return median([point.value for point in self.points(_number(name))] or [0])
 
@@ -86,18 +98,21 @@ def compare(
     """`of` is the one statistic to test, or None for all that are worth testing unasked."""
     by_time, seconds = {each.at.timestamp(): each for each in earlier}, now.at.timestamp()
     times = [at for at, _ in bands.usable([Point(at, 0) for at in by_time], seconds)]
-    tests = []
+    tests, columns = [], {}
     for name in names:
         having = [at for at in times if name in by_time[at].columns]
         past = {at: (by_time[at].rows, by_time[at].columns[name]) for at in having}
-        series = _Series((now.rows, now.columns[name]), past, seconds)
+        series = columns[name] = _Series((now.rows, now.columns[name]), past, seconds)
         tests += [(name, test) for test in (_asked(series, of) if of else _unasked(series)) if test]
     ready = [(name, test) for name, test in tests if test.known >= FEWEST_POINTS]
     clustering = _upper_quartile([test.restlessness for _, test in ready if test.restlessness])
     rate = min(FALSE_ALARMS / max(len(ready), 1), bands.FALSE_ALARMS)
-    terms = _Terms(rate, width, None if of else max(clustering / 1.25, 1))
-    departures, moved = [], set[str | None]()
+    terms = _Terms(rate, width, None if of else max(clustering / _CALM, 1))
+    departures = [] if of else list(_displaced(columns))
+    moved: set[str | None] = {each.column for each in departures}
     for name, test in sorted(ready, key=lambda each: each[1].other is not None):
+        if test.of_mix and (terms.clustering or 1) > _UNEVEN:
+            continue
         # Of a column that has moved, its order against every other is no further news.
         if not (test.other and {name, test.other} & moved) and (phrase := test.judge(terms)):
             departures.append(Departure(name, phrase))
@@ -110,14 +125,41 @@ def _unasked(series: _Series) -> Iterator[_Test | None]:
     yield _share_of(series, "zero", least=0.2)
     # A column with a value or two a batch, such as a year or a version, moves on in steps.
     steps = series.typical("variety") in (1, 1.5, 2) and not series.typical("zero")
-    yield _mean(series, "mean", 0.3, max(0.05 * abs(series.typical("mean")), 2 * steps))
+    yield _mean(series, "mean", 0.8, max(0.05 * abs(series.typical("mean")), 2 * steps))
     yield _mean(series, "magnitude", 0.3, 0.8 if steps else 0.35)  # miles to km is 0.48
-    yield _mean(series, "length", 0.5, 0.05 * series.typical("length"))
+    yield _banded(series, "places", _number("places"), least=1.3)
     yield from (_order(series, other) for other in series.now[1].below)
     yield _variety(series)
     yield from (_extreme(series, name) for name in ("min", "max"))
     yield from _mix(series, "categories")
-    yield from _mix(series, "shapes")
+    # A few values say little of how values look, however many rows repeat them. Those that were
+    # seen before say nothing, and new ones only when they are most of the column.
+    few = series.now[1].categories
+    usually_few = len(series.tallies("categories")) >= 0.8 * len(series.past)
+    if not (few and usually_few and _share_among(few, series.known_values()) > 0.25):
+        yield _mean(series, "length", 0.5, 0.05 * series.typical("length"))
+        yield from _mix(series, "shapes")
+
+
+def _share_among(tally: Tally, values: Collection[str]) -> float:
+    return sum(count for value, count in tally.counts.items() if value in values) / tally.total
+
+
+def _displaced(columns: Mapping[str, _Series]) -> Iterator[Departure]:
+    """Columns that have none of their own values, but those that another column had."""
+    known = {name: series.known_values() for name, series in columns.items()}
+    strange = {
+        name: now
+        for name, series in columns.items()
+        if (now := series.now[1].categories)
+        and len(series.past) >= FEWEST_POINTS
+        and not _share_among(now, known[name])
+    }
+    homes = {value: name for name in strange for value in known[name]}
+    for name, now in strange.items():
+        other = homes.get(max(now.counts, key=now.counts.__getitem__))
+        if other is not None and _share_among(now, known[other]) > 0.5:
+            yield Departure(name, f"it has the values that {other!r} used to have")
 
 
 def _asked(series: _Series, of: str) -> Iterator[_Test | None]:
@@ -162,21 +204,34 @@ def _banded(
         return None
     points = series.points(read)
     past = [point.value for point in points]
+    restlessness = _usual_move(past) / chance if chance else 0
 
     def judge(terms: _Terms) -> str | None:
+        clustering = max(terms.clustering, restlessness / _CALM) if terms.clustering else 1
         by_chance = 1.15 * chance * bands.normal_reach(terms.rate)
-        reach = max(least, by_chance, min(by_chance * (terms.clustering or 1), most))
+        reach = max(least, by_chance, min(by_chance * clustering, most))
+        if name in _GAPS:  # a few more gaps are ordinary in an uneven table, but never many
+            reach = max(reach, least * min(clustering**2, 2.5))
         if all(abs(value - each) <= reach * terms.width for each in past[-FEWEST_POINTS:]):
             return None  # as most are, which spares fitting them
         low, usual, high = bands.band(points, series.seconds, rate=terms.rate, least=reach)
-        if (terms.clustering or 1) > 2 and most > by_chance:
+        if terms.clustering:  # a return to the long-run level is no news
+            middle = median(past)
+            low, high = min(low, middle - least), max(high, middle + least)
+        if clustering > _UNEVEN and most > by_chance:
             # In so uneven a table, what a robust band takes for incidents is its ordinary life.
-            low, high = min(low, min(past) - reach / 2), max(high, max(past) + reach / 2)
+            low, high = min(low, min(past) - reach * 0.75), max(high, max(past) + reach * 0.75)
         return _outside(name, value, Band(low, usual, high).scaled(terms.width), show)
 
-    moves = [abs(after - before) for before, after in pairwise(past)]
+    return _Test(len(points), judge, restlessness)
+
+
+def _usual_move(values: Sequence[float]) -> float:
+    """A standard deviation that a trend, a lasting shift and a few incidents do not touch."""
+    steps = [after - before for before, after in pairwise(values)]
+    trend = median(steps or [0])
     # Three quarters of the differences between two normal values are within 1.63 deviations.
-    return _Test(len(points), judge, _upper_quartile(moves) / 1.63 / chance if chance else 0)
+    return _upper_quartile([abs(step - trend) for step in steps]) / 1.63
 
 
 def _upper_quartile(values: Sequence[float]) -> float:
@@ -224,7 +279,7 @@ def _share(
         eased = math.sin(min(max(angle, 0), math.pi / 2)) ** 2
         return f"{min(max((eased * (size + 3 / 4) - 3 / 8) / size, 0), 1):.1%}"
 
-    # However uneven the table, gaps are news, and so is a share that goes from all to none.
+    # However uneven the table, a share that goes from all to none is news.
     chance, most = 0.5 / math.sqrt(size), 0 if name in _GAPS else 1.1
     return _banded(series, name, angle, least=least, chance=chance, most=most, show=show)
 
@@ -233,6 +288,8 @@ def _mean(series: _Series, name: str, deviations: float, least: float = 0) -> _T
     """A change must reach `least`, and so many of the column's own standard `deviations`."""
     summary, spread = series.now[1], _SPREADS.get(name, "std")
     size: float = min(summary.sampled or summary.present, _LARGE)
+    if size < _FEWEST_VALUES < series.now[0] / 10:  # the odd value in a column that is left empty
+        return None
     typical, show = series.typical(spread), _plain
     # A batch's own spread counts too, or one value from a long tail would move its mean.
     wide = max(typical, summary.numbers.get(spread, 0))
@@ -240,7 +297,7 @@ def _mean(series: _Series, name: str, deviations: float, least: float = 0) -> _T
         size, wide, show = size * (1 - summary.numbers.get("zero", 0)), typical, _unlogged
         if not typical and series.typical("zero") > 0.5:
             return None
-    least, chance = max(least, deviations * typical), wide / math.sqrt(max(size, 1))
+    least, chance = max(least, deviations * wide), wide / math.sqrt(max(size, 1))
     most = max(2 * wide, least)
     return _banded(series, name, _number(name), least=least, chance=chance, most=most, show=show)
 
@@ -285,7 +342,7 @@ def _extreme(series: _Series, name: str) -> _Test | None:
 
 def _mix(series: _Series, kind: str) -> Iterator[_Test | None]:
     """Whether there are new categories or shapes, and whether the common ones keep their shares."""
-    tallies: list[Tally] = [t for _, s in series.past.values() if (t := getattr(s, kind))]
+    tallies = series.tallies(kind)
     if (now := getattr(series.now[1], kind)) is None:
         return
     yield _Test(len(tallies), partial(_novelty, kind, now, tallies))
@@ -294,9 +351,10 @@ def _mix(series: _Series, kind: str) -> Iterator[_Test | None]:
     steady = [key for key, runs in keys.items() if runs >= 0.8 * len(tallies)]
     shares = Counter({k: median(t.counts.get(k, 0) / t.total for t in tallies) for k in steady})
     for key, share in shares.most_common(_WATCHED_SHARES):
-        if share >= 0.05:
+        if share >= 0.1:
             label = f"share of the {_KINDS[kind]} {key!r}"
-            yield _share(series, label, partial(_share_in, kind, key), least=0.2)
+            test = _share(series, label, partial(_share_in, kind, key), least=0.25)
+            yield test and test._replace(of_mix=kind == "categories")
 
 
 def _share_in(kind: str, key: str, rows: int, summary: Summary) -> tuple[float, int] | None:
@@ -315,7 +373,7 @@ def _novelty(kind: str, now: Tally, past: Sequence[Tally], terms: _Terms) -> str
     recent = sorted(shares[len(shares) // 4 :])
     usual = recent[-1 - len(recent) // 10]
     # Values seen only a few times promise others that have not been seen yet.
-    settled = all(tally.whole for tally in past) and min(seen.values()) >= len(past) / 2
+    settled = all(tally.whole for tally in past) and min(seen.values()) >= len(past)
     if settled and not usual:
         allowed = 0.0 if kind == "categories" else 0.05
     else:
