@@ -9,6 +9,7 @@ from typing import Self
 import polars as pl
 
 from tabvet.analytics.streaming import batches
+from tabvet.model.errors import UsageError
 
 MEMORY_BYTES = 112 << 20
 _PART = "__tabvet_part"
@@ -42,9 +43,15 @@ class Spool:
     def _flush(self) -> None:
         if not self._held:
             return
-        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="tabvet-")
-        self._files.append(Path(self._folder.name, f"{len(self._files)}.arrow"))
-        pl.concat(self._held).write_ipc(self._files[-1])
+        try:
+            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="tabvet-")
+            self._files.append(Path(self._folder.name, f"{len(self._files)}.arrow"))
+            pl.concat(self._held).write_ipc(self._files[-1])
+        except OSError as error:
+            raise UsageError(
+                f"cannot write temporary files: {error}. Free some space, or set TMPDIR.",
+                where=tempfile.gettempdir(),
+            ) from error
         self._held, self._held_bytes = [], 0
 
     def __enter__(self) -> Self:
