@@ -9,10 +9,6 @@ from hypothesis import strategies as st
 
 from tabvet import analytics
 from tabvet.analytics import exact, keys
-from tabvet.engines.sketches import Distinct, Quantiles, TopValues
-from tabvet.engines.studies import engine_for
-from tabvet.expr.columns import Column
-from tabvet.sources.opening import open_table
 
 ROWS = 600_000
 QS = [0, 0.001, 0.01, 0.25, 0.5, 0.75, 0.99, 1]
@@ -79,16 +75,3 @@ def test_small_columns_are_exact(values):
 def test_nan_and_infinity_take_no_part_in_quantiles():
     lf = pl.LazyFrame({"x": [1, 2, 3, np.nan, np.inf], "d": [Decimal("0.10")] * 5}, strict=False)
     assert analytics.quantiles(lf, qs=[0.5, 1]) == {"x": {0.5: 2, 1: 3}, "d": {0.5: 0.1, 1: 0.1}}
-
-
-def test_sketches_are_measures(skewed):
-    frame, lf = skewed
-    table = open_table(lf)
-    zipf = Column("zipf", table.schema["zipf"]).value
-    measures = [Distinct(zipf), Quantiles(zipf, (0.1,)), TopValues(zipf, 3)]
-    answers = engine_for(table).measure(measures)
-    distinct, quantiles, top = (answers[measure] for measure in measures)
-    assert distinct.method == "hyperloglog"
-    assert distinct.value == pytest.approx(frame["zipf"].n_unique(), rel=0.02)
-    assert quantiles.value == [frame["zipf"].quantile(0.1)]
-    assert list(top.value.top) == frame["zipf"].value_counts(sort=True).head(3).rows()

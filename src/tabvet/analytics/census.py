@@ -46,6 +46,7 @@ class Census:
         self.rows = 0
         self._questions, self._limit, self._spool = questions, limit, spool
         self._observer = observer
+        self.tally: pl.DataFrame | None = None  # of all the values, if finishing made one
         self._tallies: list[pl.DataFrame] | None = []
         self._dtype: pl.DataType = pl.Null()
 
@@ -77,11 +78,12 @@ class Census:
             none = [exact.tally(pl.Series(dtype=self._dtype))]
             whole = exact.merged(self._tallies) if self._tallies[1:] else (self._tallies or none)[0]
             self._observer(whole["value"], whole["count"])
+            self._keep(whole)
             yield exact.summed([whole], top), Ranking.of(_finite(whole)) if wants_ranks else None
         elif self._spool is None:
             yield self._estimates(top), self._sketches.digest.ranking() if wants_ranks else None
         elif not wants_ranks:
-            yield exact.count_values(self._spool.scan(), top), None
+            yield exact.count_values(self._spool.scan(), top, self._keep), None
         else:
             values = self._spool.scan()
             with exact.ranked(_finite(values)) as ranking:
@@ -89,6 +91,9 @@ class Census:
                     yield exact.summed(ranking.tallies(), top), ranking
                 else:
                     yield exact.count_values(values, top), ranking
+
+    def _keep(self, whole: pl.DataFrame) -> None:
+        self.tally = whole
 
     def _give_up_counting(self, counts: pl.DataFrame) -> None:
         from tabvet.analytics.sketches import Sketches  # few columns need NumPy

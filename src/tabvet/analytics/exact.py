@@ -16,16 +16,28 @@ import polars as pl
 
 from tabvet.analytics import keys
 from tabvet.analytics.spill import partitioned
-from tabvet.analytics.streaming import batches, collect, row_count
+from tabvet.analytics.streaming import collect, row_count
 
 VALUES_IN_MEMORY = 6_000_000
 NUMPY_SORTS = (pl.Int64, pl.Float64, pl.Date, pl.Datetime)
 _FEW = 100_000
+_WORTH_IMPORTING_NUMPY = 15_000
 _VALUE, _COUNT = pl.col("value"), pl.col("count")
 
 
 def tally(values: pl.Series) -> pl.DataFrame:
-    return values.alias("value").value_counts().cast({"count": pl.Int64})
+    if values.dtype not in NUMPY_SORTS or len(values) < _WORTH_IMPORTING_NUMPY:
+        return values.alias("value").value_counts().cast({"count": pl.Int64})
+    import numpy as np  # it sorts faster than Polars groups, and the order is of use later
+
+    ordered = np.concatenate([part.to_numpy() for part in values.to_physical().get_chunks()])
+    ordered.sort()
+    is_edge = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
+    edges = np.flatnonzero(is_edge)
+    distinct = ordered if len(edges) > len(ordered) else ordered[edges[:-1]]
+    value = pl.Series(distinct).cast(values.dtype).set_sorted()
+    return pl.DataFrame({"value": value, "count": np.diff(edges)})
 
 
 def detached(counts: pl.DataFrame) -> pl.DataFrame:
@@ -40,10 +52,15 @@ def merged(tallies: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 def commonest(counts: pl.DataFrame, limit: int) -> pl.DataFrame:
     """The first `limit` of a tally: most first, and then ascending."""
-    if counts.height > _FEW:
-        least = counts["count"].top_k(max(limit, 1)).min()
-        tied = counts.lazy().filter(_COUNT.eq(least)).bottom_k(limit, by="value")
-        counts = pl.concat([counts.filter(_COUNT.gt(least)), collect(tied)])
+    if counts.height > 20 * limit + 1000:
+        sizes, tied, above = counts["count"], counts, counts.clear()
+        if (least := sizes.min()) != sizes.max():
+            commoner = sizes.filter(sizes > least)
+            least = commoner.top_k(limit + 1).min() if len(commoner) > limit else least
+            tied, above = counts.filter(sizes == least), counts.filter(sizes > least)
+        if not _is_in_order(counts):
+            tied = collect(tied.lazy().bottom_k(limit, by="value"))
+        counts = pl.concat([above, tied.head(limit)])
     return counts.sort("count", "value", descending=[True, False]).head(limit)
 
 
@@ -63,7 +80,10 @@ def summed(tallies: Iterable[pl.DataFrame], limit: int) -> Counted:
     return Counted(top, sum(distinct), sum(rows))
 
 
-def count_values(frame: pl.LazyFrame, limit: int) -> Counted:
+def count_values(
+    frame: pl.LazyFrame, limit: int, keep: Callable[[pl.DataFrame], None] = lambda _: None
+) -> Counted:
+    """`keep` is given the tally of all the values, if one is made."""
     rows = row_count(frame)
     distinct = rows
     if rows > _FEW:
@@ -71,7 +91,10 @@ def count_values(frame: pl.LazyFrame, limit: int) -> Counted:
     if distinct > max(_FEW, 0.9 * rows) and (counted := _nearly_unique(frame, rows, limit)):
         return counted
     with partitioned(frame, _VALUE.hash(), ceil(distinct / keys.KEYS_IN_MEMORY)) as pieces:
-        return summed(map(_grouped, pieces), limit)
+        if pieces[1:]:
+            return summed(map(_grouped, pieces), limit)
+        keep(whole := _grouped(frame))
+        return summed([whole], limit)
 
 
 def _nearly_unique(frame: pl.LazyFrame, rows: int, limit: int) -> Counted | None:
@@ -118,7 +141,7 @@ class Ranking:
 
     @classmethod
     def of(cls, counts: pl.DataFrame) -> "Ranking":
-        return cls([partial(counts.sort, "value")], int(counts["count"].sum()))
+        return cls([partial(_in_order, counts)], int(counts["count"].sum()))
 
     def tallies(self) -> Iterator[pl.DataFrame]:
         return (piece() for piece in self._pieces)
@@ -202,11 +225,12 @@ def _sorted_tally(frame: pl.LazyFrame) -> pl.DataFrame:
     # A range is overfull only where a value is very common, and then its tally is short.
     if dtype not in NUMPY_SORTS or not _FEW < rows <= VALUES_IN_MEMORY:
         return _grouped(frame).sort("value")
-    import numpy as np  # it sorts several times as fast
+    return _in_order(tally(collect(frame)["value"]))
 
-    values = np.concatenate([b["value"].to_physical().to_numpy() for b in batches(frame)])
-    values.sort()
-    is_edge = np.ones(rows + 1, bool)
-    np.not_equal(values[1:], values[:-1], out=is_edge[1:-1])
-    distinct = pl.Series(values[is_edge[:-1]]).cast(dtype)
-    return pl.DataFrame({"value": distinct, "count": np.diff(np.flatnonzero(is_edge))})
+
+def _in_order(counts: pl.DataFrame) -> pl.DataFrame:
+    return counts if _is_in_order(counts) else counts.sort("value")
+
+
+def _is_in_order(counts: pl.DataFrame) -> bool:
+    return counts["value"].flags["SORTED_ASC"]

@@ -27,6 +27,8 @@ class Displayed(Struct, frozen=True):
 
 def as_plain(value: Any) -> Any:
     """As strict JSON, with every struct as an object of all its fields."""
+    if value is None or type(value) in (int, str):  # most of a wide table's profile
+        return value
     if isinstance(value, Bins):
         return plain(msgspec.to_builtins(value))
     if isinstance(value, Struct):

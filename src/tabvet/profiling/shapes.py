@@ -1,10 +1,15 @@
 """The shape of a text: `AB-1234` has the shape `AA-9999`, or `A-9` with runs collapsed."""
 
 import string
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
 
 import polars as pl
 
-from tabvet.analytics.exact import commonest
+from tabvet.analytics.exact import count_values
+from tabvet.analytics.spill import Spool
+from tabvet.analytics.streaming import batches
 
 _ASCII = {
     **dict.fromkeys(string.ascii_uppercase[1:], "A"),
@@ -12,6 +17,8 @@ _ASCII = {
     **dict.fromkeys(string.digits[:-1], "9"),
 }
 LONGEST = 40
+_FEW, _TRIED = 1000, 200
+_VALUE = pl.col("value")
 
 
 def shape(text: pl.Expr, *, runs: bool = False) -> pl.Expr:
@@ -46,5 +53,53 @@ def pattern_of(shaped: str, *, runs: bool = False) -> str:
 
 def commonest_shapes(counts: pl.DataFrame, limit: int, *, runs: bool) -> list[tuple[str, int]]:
     """From a tally of texts, the commonest shapes with their counts."""
-    shapes = counts.group_by(shape(pl.col("value"), runs=runs)).agg(pl.col("count").sum())
-    return commonest(shapes, limit).rows()
+    found: Counter[str] = Counter()
+    if counts.height > _FEW:
+        counts = _unusual(counts, _usual(counts["value"], runs), runs, found)
+    others = counts.group_by(_shaped(runs)).agg(pl.col("count").sum())
+    found.update(dict(others.iter_rows()))
+    return _first(found, limit)
+
+
+def commonest_of_many(
+    texts: pl.LazyFrame, sample: pl.Series, limit: int, *, runs: bool
+) -> list[tuple[str, int]]:
+    """The same, from the texts themselves, in bounded memory."""
+    found: Counter[str] = Counter()
+    usual = _usual(sample, runs)
+    with Spool() as others:
+        for batch in batches(texts):
+            others.append(_unusual(batch, usual, runs, found).select(_shaped(runs)))
+        for part in (_VALUE.is_in(usual), ~_VALUE.is_in(usual)):
+            counted = count_values(others.scan().filter(part), max(limit, len(usual)))
+            found.update(dict(counted.top.iter_rows()))
+    return _first(found, limit)
+
+
+@cache
+def _shaped(runs: bool) -> pl.Expr:
+    return shape(_VALUE, runs=runs)
+
+
+def _usual(texts: pl.Series, runs: bool) -> list[str]:
+    some = texts.gather_every(len(texts) // _TRIED + 1).to_frame("value")
+    seen = Counter(some.select(_shaped(runs)).to_series())
+    whole = ((shaped, count) for shaped, count in seen.most_common() if len(shaped) <= LONGEST)
+    return [shaped for shaped, count in whole if count > some.height / 20]
+
+
+def _unusual(
+    texts: pl.DataFrame, usual: Sequence[str], runs: bool, found: Counter[str]
+) -> pl.DataFrame:
+    """Count the usual shapes, and give the other rows. Matching costs a twentieth of shaping."""
+    for shaped in usual:
+        matches = texts["value"].str.contains(pattern_of(shaped, runs=runs))
+        found[shaped] += int(
+            (texts["count"].filter(matches) if "count" in texts else matches).sum()
+        )
+        texts = texts.filter(~matches)
+    return texts
+
+
+def _first(found: Counter[str], limit: int) -> list[tuple[str, int]]:
+    return sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))[:limit]

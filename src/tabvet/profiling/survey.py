@@ -1,7 +1,6 @@
 """Profiling local data: all columns in one pass, side by side on threads."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -13,7 +12,6 @@ import polars as pl
 from tabvet.analytics import exact
 from tabvet.analytics.census import DISTINCT_IN_MEMORY, Census, Question
 from tabvet.analytics.spill import MEMORY_BYTES, Spool
-from tabvet.analytics.streaming import batches
 from tabvet.engines import shift
 from tabvet.engines.measures import Fold
 from tabvet.expr.columns import Column
@@ -29,7 +27,8 @@ from tabvet.profiling.facts import SHAPES, Depth, Facts, Lengths, marks
 _STRETCH_CELLS, _FEWEST_ROWS, _MOST_ROWS = 1_600_000, 16_000, 90_000
 _DISTINCT_CELLS = 4_000_000
 _SAMPLED_TEXTS = 4000
-_GROUPS, _SLICE_ROWS, _SLICE_CELLS = 16, 1 << 20, 1 << 21
+_GROUPS, _SLICE_ROWS, _SLICE_CELLS, _SLICE_BYTES = 16, 1 << 20, 1 << 21, 24 << 20
+_FIRST_SLICE_ROWS, _PIECE_ROWS = 1 << 17, 1 << 18
 
 
 class Reading(NamedTuple):
@@ -58,19 +57,18 @@ class Survey(Fold[list[Facts]]):
 def survey_by_column(
     frame: pl.LazyFrame, rows: int, readings: Sequence[Reading], depth: Depth, label: str
 ) -> list[Facts]:
-    """For a frame that reads a few columns cheaply. Each cell is still read once.
-
-    It is read in slices, since a stream runs dozens of batches ahead of a slow consumer.
-    """
+    """For a frame that reads a few columns cheaply. Each cell is still read once."""
 
     def survey(group: Sequence[Reading]) -> dict[Reading, Facts]:
-        surveyor = _Surveyor(group, depth)
+        surveys = {reading: _ColumnSurvey(reading, depth, len(group)) for reading in group}
         inputs = {value: str(at) for at, value in enumerate(dict.fromkeys(chain(*group)))}
         read = frame.select(to_polars(value).alias(name) for value, name in inputs.items())
-        for start in range(0, rows, _SLICE_ROWS):
-            for batch in batches(read.slice(start, _SLICE_ROWS)):
-                surveyor.add([batch[inputs[value]] for value in chain(*group)])
-        return dict(zip(group, surveyor.result(), strict=True))
+        for piece in _pieces(read, rows):
+            for reading, column in surveys.items():
+                stored, cells, values = (piece[inputs[value]] for value in reading)
+                column.note_missing(stored, cells)
+                column.add([values])
+        return {reading: column.finish() for reading, column in surveys.items()}
 
     slow_first = sorted(readings, key=lambda reading: reading.value.type != TEXT)
     width = min(math.ceil(len(readings) / _GROUPS), max(_SLICE_CELLS // min(rows, _SLICE_ROWS), 1))
@@ -80,6 +78,17 @@ def survey_by_column(
         found |= done.result()
         progress.report(label, len(found), len(readings))
     return [found[reading] for reading in readings]
+
+
+def _pieces(frame: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
+    """Read in slices of bounded size: a stream costs more, and runs ahead of a slow consumer."""
+    start, size = 0, _FIRST_SLICE_ROWS
+    while start < rows:
+        read = frame.slice(start, size).collect(engine="in-memory")
+        yield from read.iter_slices(_PIECE_ROWS)
+        start += size
+        fitting = int(size * _SLICE_BYTES / (read.estimated_size() + 1))
+        size = min(max(fitting, _FIRST_SLICE_ROWS), _SLICE_ROWS)
 
 
 class _Surveyor:
@@ -106,9 +115,6 @@ class _Surveyor:
             return list(self._pool.map(_ColumnSurvey.finish, self._columns))
 
     def _hand_over(self) -> None:
-        if len(self._columns) == 1 and self._waiting:  # another thread would only add its cost
-            self._columns[0].add([values for [values] in self._waiting])
-            self._waiting = []
         list(self._running)  # one stretch at a time keeps each column's order, and bounds memory
         self._running = self._pool.map(
             _ColumnSurvey.add, self._columns, zip(*self._waiting, strict=True)
@@ -151,7 +157,7 @@ class _ColumnSurvey:
         with self._spool or nullcontext(), census.finished(top) as (counted, ranking):
             facts.distinct, facts.top = counted.distinct, counted.top.rows()
             facts.estimated = {q: census.method(q) for q in ("distinct", "top", "ranks")}
-            self._extent.finish(self._spool)
+            self._extent.finish(census.tally, self._spool)
             if ranking and ranking.rows:
                 self._place(ranking)
         return facts
@@ -210,7 +216,7 @@ class _Values:
         self._squares += _total(apart * apart, counts) + step * (step * self.rows * share)
         self._mean += step * share
 
-    def finish(self, spool: Spool | None) -> None:
+    def finish(self, tally: pl.DataFrame | None, spool: Spool | None) -> None:
         facts = self.facts
         if not self.rows or not shift.is_ordered(facts.type):
             return
@@ -230,7 +236,6 @@ class _Texts(_Values):
     def __init__(self, facts: Facts) -> None:
         super().__init__(facts)
         self._lengths: list[tuple[Any, Any, int, int]] = []
-        self._tally: pl.DataFrame | None = None
         self._sample, self._rate = pl.Series("value", dtype=pl.String), 1.0
 
     def observe(self, values: pl.Series, counts: pl.Series | None, /) -> None:
@@ -241,7 +246,6 @@ class _Texts(_Values):
         empty = 0 if (least := lengths.min()) else _total(lengths == 0, counts)
         self._lengths.append((least, lengths.max(), _total(lengths, counts), empty))
         if counts is not None:
-            self._tally = pl.DataFrame({"value": values, "count": counts})
             return
         if self.rows * self._rate > 2 * _SAMPLED_TEXTS:
             rate = _SAMPLED_TEXTS / self.rows
@@ -250,37 +254,18 @@ class _Texts(_Values):
         drawn = values.sample(fraction=self._rate, seed=self.rows).to_frame("value")
         self._sample.append(exact.detached(drawn)["value"])
 
-    def finish(self, spool: Spool | None) -> None:
+    def finish(self, tally: pl.DataFrame | None, spool: Spool | None) -> None:
         if not self.rows:
             return
         facts = self.facts
         least, most, total, empty = zip(*self._lengths, strict=True)
         facts.lengths = Lengths(min(least), sum(total) / self.rows, max(most), sum(empty))
         runs = facts.lengths.vary
-        counts = exact.tally(self._sample) if self._tally is None else self._tally
-        facts.shapes = shapes.commonest_shapes(counts, SHAPES, runs=runs)
-        if self._tally is None and spool:
-            usual = [shaped for shaped, n in facts.shapes if n > len(self._sample) / 20]
-            facts.shapes = _all_shapes(spool.scan(), usual, runs)
-        elif self._tally is None:
-            scale = self.rows / len(self._sample)
-            facts.shapes = [(shaped, round(count * scale)) for shaped, count in facts.shapes]
+        if tally is not None:
+            facts.shapes = shapes.commonest_shapes(tally, SHAPES, runs=runs)
+        elif spool:
+            facts.shapes = shapes.commonest_of_many(spool.scan(), self._sample, SHAPES, runs=runs)
+        else:
+            sampled = shapes.commonest_shapes(exact.tally(self._sample), SHAPES, runs=runs)
+            facts.shapes = [(s, round(n * self.rows / len(self._sample))) for s, n in sampled]
             facts.estimated["shapes"] = "sample"
-
-
-def _all_shapes(texts: pl.LazyFrame, usual: Sequence[str], runs: bool) -> list[tuple[str, int]]:
-    """Matching the usual shapes costs a twentieth of working out each text's own."""
-    found: Counter[str] = Counter()
-    value = pl.col("value")
-    with Spool() as others:
-        for batch in batches(texts):
-            for shaped in usual:
-                rest = batch.filter(~value.str.contains(shapes.pattern_of(shaped, runs=runs)))
-                found[shaped] += batch.height - rest.height
-                batch = rest
-            others.append(batch.select(shapes.shape(value, runs=runs)))
-        unmatched = others.scan().filter(value.is_in(usual))
-        found.update(dict(exact.count_values(unmatched, SHAPES).top.rows()))
-        unusual = exact.count_values(others.scan().filter(~value.is_in(usual)), SHAPES)
-    found.update(dict(unusual.top.rows()))
-    return sorted(found.items(), key=lambda pair: (-pair[1], pair[0]))[:SHAPES]

@@ -1,0 +1,15 @@
+from .guard import StreamingCollectError as StreamingCollectError
+from .queries import agg as agg
+from .queries import failures as failures
+from .queries import numeric_columns as numeric_columns
+from .queries import row_count as row_count
+from .queries import sample as sample
+from .queries import sink as sink
+from .queries import string_columns as string_columns
+from .queries import temporal_columns as temporal_columns
+from .queries import top_k as top_k
+from .streaming import batches as batches
+from .streaming import collect as collect
+from .summaries import approx_n_unique as approx_n_unique
+from .summaries import quantiles as quantiles
+from .summaries import value_counts as value_counts
