@@ -1,5 +1,7 @@
 import json
 import shlex
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -165,3 +167,19 @@ def test_a_long_reply_is_cut_and_says_so():
     reply = bounded({"rows": 9, "checks": [{"value": "x" * 5000}] * 1000})
     assert len(json.dumps(reply, ensure_ascii=False).encode()) < MAX_REPLY_BYTES
     assert (reply["rows"], len(reply["checks"]), reply["omitted"]) == (9, 64, {"checks": 936})
+
+
+def test_a_database_file_in_the_contract_needs_no_network(host, write):
+    for path in ("in.sqlite", "../out.sqlite"):
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript("create table t (n int); insert into t values (1)")
+    table = "{source: {url: 'sqlite:///%s', table: t}, columns: {n: {min: 2}}}"
+    write("tabvet.yaml", f"tables: {{a: {table % 'in.sqlite'}, b: {table % '../out.sqlite'}}}")
+    assert host().call("check", {"table": "a"})["outcome"] == "fail"
+    assert host().call("check", {"table": "b"})["error"]["code"] == "PERMISSION_DENIED"
+
+
+def test_a_call_that_cannot_start_leaves_a_receipt(host, monkeypatch):
+    assert host().answer(None).receipt.error == "UNKNOWN_TOOL"
+    monkeypatch.setattr("tempfile.tempdir", "absent")
+    assert host().answer("check").receipt.error == "TOOL_FAILED"

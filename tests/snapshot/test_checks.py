@@ -155,3 +155,12 @@ def test_each_check_agrees_with_a_plain_loop(tables):
             }[check["check"]]
             expected = [row for row, failed in enumerate(fails, 1) if failed]
             assert [each["row"] for each in check["failures"]] == expected
+
+
+def test_whole_numbers_are_not_rounded_into_range(run):
+    bound = 2**53
+    values = [bound + 1, bound, -bound - 1, -bound, 2 * bound]
+    ranges = [{"column": "x", "min": -bound, "max": bound}]
+    for table in (column(*values), "\n".join(map(str, ["x", *values]))):
+        found = failures(run(table, numeric_ranges=ranges), "row", "reason")
+        assert found == [(1, "above_max"), (3, "below_min"), (5, "above_max")]

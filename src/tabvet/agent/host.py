@@ -18,7 +18,7 @@ from tabvet.agent.config import Scope, ToolName, ToolScope, effective_value, loa
 from tabvet.agent.receipts import Receipt, append_receipt, handler_digest, report_digest
 from tabvet.agent.scopes import PERMISSION_DENIED, grant_for
 from tabvet.agent.tools import MAX_ARGUMENT_BYTES, TOOLS
-from tabvet.agent.worker import Assignment, Worker
+from tabvet.agent.worker import TOOL_FAILED, Assignment, Worker
 from tabvet.model.errors import UsageError, did_you_mean
 from tabvet.snapshot.encoding import encode, sha256
 from tabvet.snapshot.envelope import parse_json, require_envelope, require_size, serialized
@@ -102,7 +102,7 @@ class Host:
     def answer(self, tool: str, arguments: Mapping[str, Any] | None = None) -> Answer:
         """Like `call`, with the receipt. Raises `TabvetError` if that cannot be written."""
         with self._lock:
-            started, given, worker = _now(), None, None
+            tool, started, given, worker = str(tool), _now(), None, None
             try:
                 given = serialized({} if arguments is None else arguments)
                 worker = self._worker(self._admit(tool, arguments, given))
@@ -110,6 +110,9 @@ class Host:
                     text = worker.ask(tool, given, self._seconds(tool))
             except SnapshotError as error:
                 text = encode(error.to_dict())
+            except OSError as error:
+                message = f"cannot start a worker: {error.strerror}"
+                text = encode(SnapshotError(TOOL_FAILED, message).to_dict())
             reply = json.loads(text)
             code = reply.get("error", {}).get("code")
             refused = "denied" if code in (PERMISSION_DENIED, HOST_CLOSED) else "error"

@@ -124,9 +124,9 @@ class TableTools:
 
     def _require_source(self, terms: TableContract) -> None:
         if source := terms.spec.location:
-            if "://" in source.url and not self._grant.network:
+            if "://" in _as_path(source.url) and not self._grant.network:
                 self._grant.require(source.url)  # the refusal to give, whatever variables it has
-            self._required(expand_variables(source.url))
+            self._required(_as_path(expand_variables(source.url)))
 
     def _required(self, written: str) -> set[str]:
         """Each file that a source stands for, all of which must be in scope."""
@@ -149,6 +149,11 @@ class TableTools:
         own = {resolved(file, self._grant.workspace) for file in files}
         urls = [place for place in places if "://" in place]
         return bool(own & places) or any(overlap(url, each) for url in urls for each in own)
+
+
+def _as_path(url: str) -> str:
+    """A database in a local file needs no network. With options or escapes it stays a URL."""
+    return re.sub(r"^(?:sqlite|duckdb):///(?=[^?%:~]+\Z)", "", url)
 
 
 def _files(url: str) -> list[str]:

@@ -84,7 +84,8 @@ def _csv(source: CsvSource, policy: Policy) -> Sheet:
     frames = []
     for batch in table.batches(names):
         if flaw := next((flaw for flaw in batch.flaws if flaw.fatal), None):
-            raise SourceError(flaw.reason, where=f"{source.source_id}:{flaw.line}")
+            reason = flaw.reason.partition(", and is read as")[0]  # here it is not read at all
+            raise SourceError(reason, where=f"{source.source_id}:{flaw.line}")
         frames.append(batch.rows)
     whole = pl.concat(frames)
     _require_within(policy, rows := whole.height, names)

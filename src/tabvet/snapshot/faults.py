@@ -6,6 +6,7 @@ with the number of its column, and the engine answers one measure for each kind 
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from itertools import accumulate
 from math import inf
 from typing import NamedTuple
@@ -114,10 +115,27 @@ class Measured:
         for side, none in (("min", -inf), ("max", inf)):
             bounds = pl.Series(side, [float(each.get(side, none)) for each in limits], pl.Float64)
             cells = cells.with_columns(bounds.gather(cells["column"]))
-        if (found := _failing(cells, _IN_RANGE)) is None:
-            return {}
-        outside = cells[found[ROW] - 1]
-        return _by_column(outside.select("column", "row", "cell", reason=to_polars(_REASON)))
+        found = _failing(cells, _IN_RANGE)
+        outside = cells.clear() if found is None else cells[found[ROW] - 1]
+        faults = outside.select("column", "row", "cell", reason=to_polars(_REASON))
+        return _by_column(pl.concat([faults, *_barely_outside(cells, limits)]).sort("row"))
+
+
+def _barely_outside(
+    cells: pl.DataFrame, limits: Sequence[Mapping[str, float]]
+) -> Iterator[pl.DataFrame]:
+    """From 2^53 on, a whole number beyond a bound can be the same float. Its digits decide."""
+    for side, sign, reason in (("min", -1, "below_min"), ("max", 1, "above_max")):
+        large = cells.filter(pl.col(side).is_finite(), pl.col(side).abs() >= 2.0**53)
+        if not large.is_empty():
+            ties = large.filter(to_polars(_NUMBER) == pl.col(side)).select("column", "row", "cell")
+            beyond = [
+                Decimal(cell).compare(Decimal(repr(limits[column][side]))) == sign
+                for column, _, cell in ties.iter_rows()
+            ]
+            yield ties.filter(pl.Series(beyond, dtype=pl.Boolean)).with_columns(
+                reason=pl.lit(reason)
+            )
 
 
 def _failing(cells: pl.DataFrame, measure: RowMeasure) -> pl.DataFrame | None:
