@@ -15,6 +15,10 @@ def verify_rows(folders, rows, name, output):
     assert found == rows, f"{name} wrote {found} rows"
 
 
+def write_wide(path):
+    pl.select(**{f"c{at}": pl.int_range(200) + at / 8 + 0.5 for at in range(2000)}).write_csv(path)
+
+
 def cases(bench):
     sys.path.append(str(HERE.parent / "tests"))
     from servers import postgres
@@ -37,3 +41,5 @@ def cases(bench):
         yield case("PostgreSQL, 1M rows", f"{url}#orders", rows, loader)
         yield case("PostgreSQL, 10M rows", f"{url}#tenfold", rows * 10, runs=1)
         yield case("CSV, 1M rows, types inferred", orders / "orders.csv", rows)
+        wide = bench.file("extract-wide.csv", write_wide)
+        yield case("CSV, 2,000 columns of reals, 200 rows", wide, 200)

@@ -106,3 +106,11 @@ def test_a_postgresql_schema_keeps_decimals_and_awkward_values(cli):
         "infinity",
         "1 mon",
     )
+
+
+def test_another_query_on_an_open_connection_is_another_source():
+    with closing(sqlite3.connect("shop.sqlite")) as connection:
+        tabvet.extract(connection, "out", query="select id from items")
+        with pytest.raises(tabvet.TabvetError, match="held by another source"):
+            tabvet.extract(connection, "out", query="select code from items")
+    assert pl.read_parquet("out").columns == ["id"]

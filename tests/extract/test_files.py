@@ -140,3 +140,9 @@ def test_a_moved_project_still_owns_its_parts(write):
     tabvet.extract("old/a.csv", "old/out")
     shutil.move("old", "new")
     assert tabvet.extract("new/a.csv", "new/out").tables[0].rows == 2
+
+
+def test_a_decimal_has_the_places_of_its_longest_fraction(write):
+    values = ["0.123456", "1234567890123456789.5"]
+    frame = pl.read_parquet(tabvet.extract(write("a.csv", "\n".join(["^n$", *values])), "o").paths)
+    assert frame.rows() == [(Decimal(value),) for value in values]

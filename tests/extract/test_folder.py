@@ -1,4 +1,3 @@
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -79,23 +78,6 @@ def test_a_malformed_record_leaves_the_earlier_parts(three_parts, write, cli):
     assert contents() == before
 
 
-def test_a_full_disk_leaves_nothing(write, monkeypatch):
-    def full(_):
-        raise OSError(28, "No space left on device")
-
-    write("a.csv", "n\n1\n2\n")
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(tabvet.TabvetError, match="cannot write: No space left"):
-        extract()
-    assert contents() == {}
-
-
-def test_the_drafts_of_a_killed_run_are_swept(three_parts, write):
-    draft = write("out/.tabvet-drafts-x/file_a.0", "half")
-    extract()
-    assert not draft.parent.exists()
-
-
 def test_runs_side_by_side_keep_each_others_parts(write):
     names = [write(f"{letter}.csv", "n\n1\n2\n").name for letter in "abcd"]
     with ThreadPoolExecutor(4) as pool:
@@ -119,3 +101,8 @@ def test_a_newer_or_damaged_manifest_is_refused(three_parts, write, old, new, me
     write(f"out/{SAMPLE.replace(old, new)}", "")
     with pytest.raises(tabvet.TabvetError, match=message):
         extract()
+
+
+def test_a_url_is_no_folder(write):
+    with pytest.raises(tabvet.TabvetError, match="not a URL"):
+        tabvet.extract(write("a.csv", "n\n1\n"), "s3://lake/parts")

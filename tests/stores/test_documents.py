@@ -1,4 +1,5 @@
 import json
+from contextlib import ExitStack
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -65,7 +66,33 @@ class TestMongoDb:
         assert "Did you mean 'orders'?" in refusal(f"{url}#order")
         assert "unknown operator" in refusal(f"{url}#orders", "--query", '{"n": {"$x": 1}}')
         assert "JSON object" in refusal(f"{url}#orders", "--query", "n < 3")
+        assert "no tables in it" in refusal(url.replace("/shop", "/shpo"))
         assert "write the URL as" in refusal(f"{url}&nonsense=secret#orders")
+
+
+@pytest.mark.service("mongodb")
+def test_mongodb_stops_while_it_is_read(refusal, monkeypatch):
+    from pymongo import MongoClient
+    from servers import mongodb
+
+    from tabvet.sources.flatten import table_of_documents
+
+    def stopping(documents):
+        yield next(documents)
+        server.close()
+        yield from documents
+
+    monkeypatch.setattr(
+        "tabvet.sources.documents.mongodb.table_of_documents",
+        lambda documents, *rest: table_of_documents(stopping(documents), *rest),
+    )
+    with ExitStack() as server:
+        url = server.enter_context(mongodb.serving())
+        with MongoClient(url) as client:
+            client.shop.orders.insert_many({"n": n} for n in range(MANY))
+        message = refusal(f"{url}&serverSelectionTimeoutMS=1000#orders")
+    assert "connection to the server" in message
+    assert not any(Path("out").iterdir())
 
 
 def test_mongodb_is_down(refusal):

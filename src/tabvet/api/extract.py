@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from importlib import import_module
 from pathlib import Path
@@ -22,7 +23,7 @@ from tabvet.sources.lazy import type_of
 from tabvet.sources.listing import scheme_of, tables_in
 from tabvet.sources.lossless import Lossless
 from tabvet.sources.manifest import Holder
-from tabvet.sources.opening import DATABASES, FORMATS, as_source, open_table
+from tabvet.sources.opening import DATABASES, FORMATS, as_source, is_database_object, open_table
 from tabvet.sources.options import Source, expand_variables
 from tabvet.sources.table import Table
 
@@ -61,6 +62,8 @@ def extract(
     """
     if not isinstance(chunk_rows, int) or chunk_rows < 1:
         raise UsageError("chunk_rows must be a whole number, at least 1")
+    if "://" in os.fspath(output):
+        raise UsageError("the output must be a folder on this machine, not a URL")
     known = Contract.load(contract or (DEFAULT_NAME if os.path.isfile(DEFAULT_NAME) else {}))
     named = known.tables[table].spec if table in known.tables else None
     if named:  # the contract may know which table of a database that is
@@ -71,14 +74,17 @@ def extract(
     if name and each_table and len(each_table) > 1:
         raise UsageError("--name is for one table, and this source has several")
     folder, tables = Path(output), []
-    database = _digest(data, folder, getattr(data, "table", None)) if each_table else None
+    database = (
+        _digest(data, folder, data.table) if each_table and isinstance(data, Source) else None
+    )
     with drafting(folder) as drafts:
         for each in [data] if each_table is None else each_table:
             terms = named or _terms(known, each, insist=bool(contract) and not each_table)
             opened = open_table(each, with_overrides(terms.csv, csv))
             kind, called = _type_of(each, opened), _name_of(each, opened)
             stem = parts_name(kind, name or called)
-            holder = Holder(_digest(each, folder, kind, called), database)
+            origin = each if isinstance(each, Source) else _origin(source, query)
+            holder = Holder(_digest(origin, folder, kind, called), database)
             tables.append(
                 _passed_through(opened, stem)
                 or _copied(opened, terms, drafts, stem, holder, chunk_rows)
@@ -130,6 +136,9 @@ def _copied(
     table: Table, terms: TableSpec, drafts: Drafts, stem: str, holder: Holder, chunk_rows: int
 ) -> Extracted:
     drafts.claim(stem, holder, table.paths)
+    if getattr(table, "system", None) == "postgresql":
+        # Its rows arrive through PyArrow, which can load while the server settles their types.
+        ThreadPoolExecutor(1).submit(import_module, "pyarrow")
     # Settling the types and copying the rows must see the same snapshot.
     database = getattr(table, "database", None)
     with database.session() if database else nullcontext():
@@ -181,12 +190,17 @@ def _name_of(data: object, table: Table) -> str:
     return f"{stem} {data.sheet or (data.table if table.kind == 'excel' else None) or ''}"
 
 
-def _digest(data: object, folder: Path, *parts: str | None) -> str:
+def _origin(held: object, query: str | None) -> Source:
+    """What tells one frame or open connection from another. Only SQLAlchemy's have an address."""
+    engine = getattr(held, "engine", None) if is_database_object(held) else None
+    return Source(url=str(getattr(engine, "url", "memory://")), query=query)
+
+
+def _digest(source: Source, folder: Path, *parts: str | None) -> str:
     """It outlasts a new password, and a move of the source along with the folder."""
-    if isinstance(data, Source):
-        url = re.sub("^(sqlite|duckdb):///", "", expand_variables(data.url))
-        place = str(Source(url=url)) if "://" in url else os.path.realpath(os.path.expanduser(url))
-        with suppress(ValueError):  # on another drive
-            place = place if "://" in url else os.path.relpath(place, folder.resolve())
-        parts = (*parts, place, data.query)
+    url = re.sub("^(sqlite|duckdb):///", "", expand_variables(source.url))
+    place = str(Source(url=url)) if "://" in url else os.path.realpath(os.path.expanduser(url))
+    with suppress(ValueError):  # on another drive
+        place = place if "://" in url else os.path.relpath(place, folder.resolve())
+    parts = (*parts, place, source.query)
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]

@@ -25,13 +25,15 @@ class _Survey:
 
     column: Column
     declared: bool
+    known_to_fit: bool = False
     misfits: int = 0
     rounded: bool = False
     zoned: bool = False
-    scale: int = 0  # of the numbers that a float would round
 
     def add(self, rows: pl.DataFrame) -> None:
         column, kind = self.column, self.column.spelling.type
+        if self.known_to_fit and kind == "real" and _are_short(rows[column.name]):
+            return
         cells, values = rows.select(cell=to_polars(column.cell), value=to_polars(column.value))
         self.misfits += values.null_count() - cells.null_count()
         if kind == "datetime":
@@ -43,13 +45,11 @@ class _Survey:
             )
             written, read = cells.filter(doubtful), values.filter(doubtful).cast(pl.String)
             self.rounded |= kind == "decimal" or (_significant(written) != _significant(read)).any()
-            mark = grammar.escape(column.spelling.decimal_mark or ".")
-            lengths = cells.str.extract(f"{mark}([0-9]+)").str.len_bytes()
-            self.scale = max(self.scale, *lengths.top_k(1).fill_null(0), 0)
 
-    def as_decimal(self) -> "_Survey":
-        exact = structs.replace(self.column.spelling, type="decimal", scale=self.scale)
-        return _Survey(Column(self.column.name, TEXT, exact), declared=True)
+
+def _are_short(numbers: pl.Series) -> bool:
+    """Whether a float is sure to keep each, as can be told without parsing them."""
+    return not numbers.alias("cell").str.contains(f"[eE]|.{{{_SAFE_DIGITS + 1}}}").any()
 
 
 def _significant(numbers: pl.Series) -> pl.Series:
@@ -68,20 +68,21 @@ class Lossless:
     ) -> None:
         self.table, self.notes = table, list(table.notes)
         implied = {name: Spelling(type=kind) for name, kind in table.implied_types.items()}
+        fitting = inferred.keys() - declared.keys()
         surveys = {
-            name: _Survey(Column(name, TEXT, spelling), name in declared)
+            name: _Survey(Column(name, TEXT, spelling), name in declared, name in fitting)
             for name, spelling in {**implied, **inferred, **declared}.items()
             if table.schema[name] == TEXT and spelling.type not in (None, "text")
         }
-        proven = {n for n, s in inferred.items() if s.type not in ("real", "datetime")} - {
-            *declared
-        }
+        proven = {name for name in fitting if inferred[name].type not in ("real", "datetime")}
         self._survey([each for name, each in surveys.items() if name not in proven])
-        exact = {
-            name: each.as_decimal()
-            for name, each in surveys.items()
-            if each.rounded and each.column.value.type.is_number and each.scale <= MAX_DIGITS
-        }
+        exact = self._as_decimals(
+            [
+                each.column
+                for each in surveys.values()
+                if each.rounded and each.column.value.type.is_number
+            ]
+        )
         self._survey(list(exact.values()))
         surveys |= {name: each for name, each in exact.items() if not each.misfits}
         self._columns = [
@@ -104,6 +105,22 @@ class Lossless:
         for rows in self._sound_rows([each.column.name for each in surveys]) if surveys else ():
             for survey in surveys:
                 survey.add(rows)
+
+    def _as_decimals(self, columns: Sequence[Column]) -> dict[str, _Survey]:
+        """Each with as many places as its longest fraction."""
+        scales = {column.name: 0 for column in columns}
+        for rows in self._sound_rows(list(scales)) if columns else ():
+            for column in columns:
+                mark = grammar.escape(column.spelling.decimal_mark or ".")
+                cells = rows[column.name].alias("cell")  # else its name may be taken for a pattern
+                lengths = cells.str.extract(f"{mark}([0-9]+)").str.len_bytes()
+                scales[column.name] = max([scales[column.name], *lengths.top_k(1).fill_null(0)])
+        exact = {
+            column.name: structs.replace(column.spelling, type="decimal", scale=scale)
+            for column in columns
+            if (scale := scales[column.name]) <= MAX_DIGITS
+        }
+        return {name: _Survey(Column(name, TEXT, each), True) for name, each in exact.items()}
 
     def _parsed(self, survey: _Survey) -> pl.Expr:
         name, spelling = survey.column.name, survey.column.spelling

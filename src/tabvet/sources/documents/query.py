@@ -30,4 +30,6 @@ def require_table(source: Source, names: Sequence[str], noun: str) -> None:
 
 
 def each_table(source: Source, names: Sequence[str]) -> list[Source]:
+    if not names:  # MongoDB takes a misspelt database for an empty one
+        raise SourceError("there are no tables in it. Check its name.", where=str(source))
     return [structs.replace(source, table=name) for name in names]
