@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from heapq import nlargest
 
 import polars as pl
 
@@ -16,6 +17,7 @@ K, V, N, SIZE, TOP, MOST = map(pl.col, ("k", "v", "n", "size", "top", "most"))
 _FEWEST_PAIRS = 6
 _ABOVE_CHANCE = 0.2
 _SCREENED_CELLS = 200_000_000
+_MEASURED_PAIRS, _FEWEST_KEYS = 600, 3
 _CODE = r"^\p{L}\S*[0-9]\S*$"
 _STRICT, _LOOSE = 0.9, 0.4
 
@@ -110,7 +112,7 @@ def _candidates(coder: Coder) -> dict[str, list[str]]:
         both = (first != 0) & (second != 0)
         return np.asarray(((first == second) & both).sum(axis=0) / np.maximum(both.sum(axis=0), 1))
 
-    chance, found = agreement(matrix[1:], matrix[:-1]), dict[str, list[str]]()
+    chance, found = agreement(matrix[1:], matrix[:-1]), dict[int, dict[int, float]]()
     for at in keys:
         order = np.argsort(matrix[:, at], kind="stable")
         key = matrix[order, at]
@@ -119,8 +121,15 @@ def _candidates(coder: Coder) -> dict[str, list[str]]:
             observed = agreement(matrix[order[1:][same]], matrix[order[:-1][same]])
             for other in np.nonzero(observed - chance > _ABOVE_CHANCE * (1 - chance))[0]:
                 if other != at:
-                    found.setdefault(tallies[other].name, []).append(tallies[at].name)
-    return found
+                    found.setdefault(other, {})[at] = observed[other]
+    # Where many columns all go together, the likeliest few keys of each tell as much as all would.
+    most = max(_MEASURED_PAIRS // max(len(found), 1), _FEWEST_KEYS)
+    return {
+        tallies[at].name: [
+            tallies[key].name for key in sorted(nlargest(most, its, its.__getitem__))
+        ]
+        for at, its in found.items()
+    }
 
 
 def _measured(key: str, column: str, coder: Coder) -> Dependency | None:

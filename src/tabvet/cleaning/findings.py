@@ -142,8 +142,9 @@ class Finding:
 
 
 def with_proposals(cells: pl.DataFrame, fix: Fix | None) -> pl.DataFrame:
-    proposed = fix.proposed() if isinstance(fix, Edit) else pl.lit(None, pl.String)
-    return cells.with_columns(proposed=proposed)
+    if isinstance(fix, Edit):
+        return fix.proposals(cells)
+    return cells.with_columns(proposed=pl.lit(None, pl.String))
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -47,10 +47,14 @@ class Edit(_Fix, kw_only=True):
         """The new text for `VALUE`: empty for missing, and null to leave the cell alone."""
         raise NotImplementedError
 
-    def proposed(self) -> pl.Expr:
-        """Like `text`, and null too where that would change nothing."""
-        text = self.text()
-        return pl.when(text != VALUE.fill_null("")).then(text).alias("proposed")
+    def proposals(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """With `proposed`: like `text`, and null too where that would change nothing."""
+        read = ["value"] if key_of(self) is None else ["value", "key"]
+        # Worked out once for each distinct value.
+        texts = cells.lazy().select(read).unique().with_columns(proposed=self.text())
+        changes = texts.filter(pl.col("proposed") != VALUE.fill_null(""))
+        known = cells.lazy().drop("proposed", strict=False)
+        return known.join(changes, read, "left", nulls_equal=True, maintain_order="left").collect()
 
 
 class Replace(Edit, tag="replace", kw_only=True):
@@ -224,7 +228,7 @@ def is_by_value(fix: Fix) -> bool:
     )
 
 
-def key_of(fix: Fix | None) -> str | None:
+def key_of(fix: _Fix | None) -> str | None:
     return fix.key if isinstance(fix, Replace) else None
 
 

@@ -12,9 +12,10 @@ from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import col, to_polars
 from tabvet.model.threads import ahead
 from tabvet.model.types import OTHER, TEXT, Type
-from tabvet.sources.table import LINE, ROW, Table
+from tabvet.sources.table import LINE, ROW, Batch, Table
 
 T = TypeVar("T")
+_BATCHES_HELD = 6
 
 # The names that a column's text, and that of the column which a fix looks it up by, go under.
 VALUE, KEY = pl.col("value"), pl.col("key")
@@ -33,13 +34,14 @@ class Grid:
         self.places = rows.select(row=ROW, line=LINE).collect()
         self.height = self.places.height
         self.is_whole = is_whole  # no column was left out
-        self._last: tuple[str, pl.Series] | None = None
+        self._recent: dict[str, pl.Series] = {}
 
     def column(self, name: str) -> pl.Series:
-        if self._last is None or self._last[0] != name:
-            self._last = None  # freed before the next is read
-            self._last = name, self._read(name)
-        return self._last[1]
+        """The last two are kept, since a column is often wanted along with its key."""
+        cells = self._recent.pop(name, None)
+        self._recent = dict(list(self._recent.items())[-1:])  # freed before the next is read
+        self._recent[name] = self._read(name) if cells is None else cells
+        return self._recent[name]
 
     def each_column(self, work: Callable[[str, pl.Series], T]) -> Iterator[T]:
         """The work on each column in turn. It is done one column ahead, on another thread."""
@@ -48,7 +50,7 @@ class Grid:
             return (cells := self._read(name)), work(name, cells)
 
         for name, done in ahead(read, self.types, workers=1):
-            self._last = name, done.result()[0]
+            self._recent = {name: done.result()[0]}
             yield done.result()[1]
 
     def _read(self, name: str) -> pl.Series:
@@ -66,13 +68,17 @@ def read_grid(table: Table, columns: Sequence[str] | None = None) -> Iterator[Gr
     wanted = table.schema if columns is None else columns
     types = {name: table.schema[name] for name in wanted if table.schema[name] != OTHER}
     texts = [as_text(name, type) for name, type in types.items()]
-    malformed = 0
     with Spool() as spool:
-        for batch in table.batches(list(types)):
+
+        def keep(batch: Batch) -> int:
             line = pl.col(LINE) if LINE in batch.rows.columns else pl.lit(None, pl.get_index_type())
             rows = batch.rows.with_columns(line.alias(LINE), *texts)
             spool.append(rows.select(ROW, LINE, *map(col, types)))
-            malformed += batch.records - batch.rows.height
+            return batch.records - batch.rows.height
+
+        # Reading goes on while the spool writes.
+        kept = ahead(keep, table.batches(list(types)), workers=1, held=_BATCHES_HELD)
+        malformed = sum(done.result() for _, done in kept)
         yield Grid(spool.scan(), types, malformed, is_whole=len(types) == len(table.schema))
 
 
@@ -83,4 +89,4 @@ def as_text(name: str, type: Type) -> pl.Expr:
 
 
 def among(values: pl.Series | Sequence[str], text: pl.Expr = VALUE) -> pl.Expr:
-    return text.is_in(pl.Series(values, dtype=pl.String).implode())
+    return text.is_in(pl.lit(pl.Series(values, dtype=pl.String)).implode())

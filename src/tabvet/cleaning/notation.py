@@ -20,12 +20,13 @@ _FLOAT_NOISE = r"^(-?[0-9]+\.[0-9]*?)(?:0{9,}|9{9,})[0-9]{1,3}$"
 _FLOAT_DIGITS = 15
 
 
-def quantity(text: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
-    """A number as written, and its unit or currency in lower case without a closing dot."""
-    part = text.str.extract_groups(_QUANTITY).struct.field
-    unit = pl.concat_str(part("before"), part("after").fill_null(""))
-    sign = pl.concat_str(part("sign"), part("inner_sign"))
-    return sign + part("digits"), unit.str.to_lowercase().str.strip_chars_end(". ")
+def quantity(text: pl.Expr) -> pl.Expr:
+    """A struct of the number as `written`, and its `unit` in lower case without a closing dot."""
+    unit = pl.concat_str(pl.field("before"), pl.field("after").fill_null(""))
+    return text.str.extract_groups(_QUANTITY).struct.with_fields(
+        written=pl.concat_str(pl.field("sign"), pl.field("inner_sign"), pl.field("digits")),
+        unit=unit.str.to_lowercase().str.strip_chars_end(". "),
+    )
 
 
 class Numbers(Options, kw_only=True):
@@ -39,7 +40,7 @@ class Numbers(Options, kw_only=True):
         return f"write the bare number{without}"
 
     def rewrite(self, text: pl.Expr) -> pl.Expr:
-        written, unit = quantity(text)
+        written, unit = pl.field("written"), pl.field("unit")
         point, marks = (
             (r"\.", ",' \u00a0\u202f") if self.decimal_mark == "." else (",", ".' \u00a0")
         )
@@ -47,7 +48,10 @@ class Numbers(Options, kw_only=True):
         sound = written.str.contains(f"^[+-]?(?:0|[1-9][0-9]*|{grouped})?(?:{point}[0-9]+)?$")
         bare = written.str.replace_all(f"[{marks}+]", "").str.replace(",", ".", literal=True)
         known = (unit == "") | unit.is_in(list(self.units))
-        return pl.when(sound & known & NUMBER.is_null()).then(shortest(bare))
+        # A field is worked out once, however often the next step uses it.
+        parts = quantity(text).struct.with_fields(bare=pl.when(sound & known).then(bare))
+        parts = parts.struct.with_fields(bare=shortest(pl.field("bare")))
+        return pl.when(NUMBER.is_null()).then(parts.struct.field("bare"))
 
 
 def shortest(number: pl.Expr) -> pl.Expr:

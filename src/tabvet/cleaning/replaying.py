@@ -87,7 +87,7 @@ def _refilled(fill: Impute, others: Sequence[Fix], grid: Grid) -> Impute:
         if isinstance(other, Trim) or key_of(other) or other.column != fill.column:
             continue
         if isinstance(other, Edit):
-            counts = counts.filter(other.proposed().is_null())
+            counts = other.proposals(counts).filter(pl.col("proposed").is_null())
     return fill.fitted(counts)
 
 
@@ -96,7 +96,4 @@ def _cells(fix: Fix, grid: Grid) -> pl.DataFrame:
         return grid.places.clear()
     if isinstance(fix, DropRows):
         return fix.rows(grid).to_frame("row")
-    cells = grid.cells(fix.column, key_of(fix))
-    read = cells.columns[len(grid.places.columns) :]
-    changes = cells.select(read).unique().with_columns(fix.proposed()).drop_nulls("proposed")
-    return cells.join(changes, on=read, nulls_equal=True)
+    return fix.proposals(grid.cells(fix.column, key_of(fix))).drop_nulls("proposed")

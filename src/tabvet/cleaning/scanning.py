@@ -13,7 +13,7 @@ from tabvet.cleaning.fixes import RISKS, DropRows, Edit, Trim, graver, key_of
 from tabvet.cleaning.grid import among, read_grid
 from tabvet.cleaning.options import DETECTORS, ScanOptions
 from tabvet.cleaning.subject import Held, Subject
-from tabvet.cleaning.tally import Suspicion, Tally
+from tabvet.cleaning.tally import Suspicion, Tally, copied
 from tabvet.contract.model import ColumnSpec
 from tabvet.model import progress
 from tabvet.model.errors import UsageError, did_you_mean
@@ -35,12 +35,14 @@ def scan_table(
         survey = Survey(grid, options, subject.target(table), can_rename, {}, [])
         yielding = []
         for detector, suspicion in _suspicions(survey, specs, subject.label):
+            if (cells := _cells(suspicion, survey)) is None:  # found while its column is at hand
+                continue
             if suspicion.yields:
-                yielding.append((detector, suspicion))
+                yielding.append((detector, suspicion, cells))
             else:
-                _record(detector, suspicion, survey)
-        for detector, suspicion in yielding:
-            _record(detector, suspicion, survey)
+                _record(detector, suspicion, cells, survey)
+        for detector, suspicion, cells in yielding:
+            _record(detector, suspicion, cells, survey)
     notes = list(table.notes)
     if grid.malformed:
         notes.append(
@@ -85,12 +87,9 @@ def _detectors(
                 yield name, detect
 
 
-def _record(detector: str, suspicion: Suspicion, survey: Survey) -> None:
+def _record(detector: str, suspicion: Suspicion, cells: pl.DataFrame, survey: Survey) -> None:
     fix, tally = suspicion.fix, survey.tallies.get(suspicion.column or "")
-    named = suspicion.rows if suspicion.values is None else suspicion.values
-    if named is not None and named.is_empty():
-        return
-    cells = with_proposals(_cells(suspicion, survey), fix)
+    cells = with_proposals(cells, fix)
     if suspicion.yields and tally:
         cells = cells.filter(~pl.col("row").is_in(survey.mended_rows(tally.name).implode()))
         if cells.is_empty():
@@ -118,13 +117,19 @@ def _record(detector: str, suspicion: Suspicion, survey: Survey) -> None:
     survey.findings.append(finding)
 
 
-def _cells(suspicion: Suspicion, survey: Survey) -> pl.DataFrame:
+def _cells(suspicion: Suspicion, survey: Survey) -> pl.DataFrame | None:
+    """None where the suspicion turns out to be about no cell."""
+    named = suspicion.rows if suspicion.values is None else suspicion.values
+    if named is not None and named.is_empty():
+        return None
     if suspicion.column in survey.grid.types:
         cells = survey.grid.cells(suspicion.column, key_of(suspicion.fix))
     else:
         cells = survey.grid.places.with_columns(value=pl.lit(None, pl.String))
     if suspicion.values is not None:
-        return cells.filter(among(suspicion.values))
-    if suspicion.rows is None:
+        cells = cells.filter(among(suspicion.values))
+    elif suspicion.rows is not None:
+        cells = cells[cells["row"].search_sorted(suspicion.rows.unique().sort())]
+    else:
         return cells.clear()
-    return cells[cells["row"].search_sorted(suspicion.rows.unique().sort())]
+    return cells.with_columns(copied(cells["value"]))

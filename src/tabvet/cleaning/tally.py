@@ -1,6 +1,7 @@
 """A column as its distinct values and their counts, which is what most detectors look at."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -26,6 +27,7 @@ UNKNOWN_WORDS = (
 _SAMPLE = 2_000
 _RUN = 10_000
 _MOSTLY = 0.8
+_PADDING = 8
 _LOOKS = {
     "number": r"^[+-]?\p{Sc}?[+-]?(?:[0-9][0-9,.]*|\.[0-9]+)(?:e[+-]?[0-9]+)? ?[%\p{Sc}]?$",
     "date": r"^(?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{1,2}:[0-9]{2})",
@@ -59,13 +61,16 @@ class Tally:
     def __init__(self, name: str, cells: pl.Series, stored: Type, spec: ColumnSpec) -> None:
         self.name, self.stored, self.spec = name, stored, spec
         # The same rows in every column: a run of them, and some from all over.
-        self.spread = _copied(spread(cells))
-        self.some_cells = _copied(pl.concat([cells[:_RUN], spread(cells[_RUN:])]))
+        self.spread = copied(spread(cells))
+        self.some_cells = copied(pl.concat([cells[:_RUN], spread(cells[_RUN:])]))
         counts = _counted(
             cells, nearly_unique=self.some_cells.n_unique() > 0.9 * len(self.some_cells) > _RUN
         )
-        self.blanks = int(counts.filter(BLANK)["count"].sum())
-        self.counts = self.open = counts.filter(~BLANK, ~self.is_declared_missing())
+        self.blanks = total(counts.filter(BLANK))
+        self.is_blank = cells.to_frame("value").select(BLANK).to_series() if self.blanks else None
+        if self.blanks or spec.missing:
+            counts = counts.filter(~BLANK, ~self.is_declared_missing())
+        self.counts = self.open = counts
         self.distinct, self.present = self.counts.height, int(self.counts["count"].sum())
         self._numbers: pl.DataFrame | None = None
         self.mends: dict[str, str] = {}  # what the findings so far would make of values
@@ -84,16 +89,22 @@ class Tally:
         codes = [spell(code) for code in self.spec.missing]
         return among(codes, BARE) if codes else pl.lit(False)
 
-    def short(self, longest: int) -> pl.DataFrame:
-        """The open values of at most this many bytes: a cheap way to leave most out."""
-        return self.open.filter(VALUE.str.len_bytes() <= longest)
+    def spelt(self, words: Sequence[str]) -> pl.DataFrame:
+        """The open values that are one of these, whatever their case and outer spaces."""
+        pattern = "|".join(map(pl.escape_regex, words))
+        longest = max(len(word.encode()) for word in words) + _PADDING
+        short = self.open.filter(VALUE.str.len_bytes() <= longest)  # a cheap way to leave most out
+        return short.filter(VALUE.str.contains(rf"(?i)^\s*(?:{pattern})\s*$"))
+
+    def unlisted(self, counts: pl.DataFrame) -> pl.DataFrame:
+        return counts.filter(~self.is_listed()) if self.spec.set else counts
 
     def forget_values(self) -> None:
         """Free what only the detectors of single columns need."""
         self._numbers = None
         if self.distinct > MANY_VALUES:
             repeated = self.counts.filter(COUNT > 1)
-            self.counts = self.open = repeated.with_columns(_copied(repeated["value"]))
+            self.counts = self.open = repeated.with_columns(copied(repeated["value"]))
 
     @cached_property
     def sample(self) -> pl.DataFrame:
@@ -101,13 +112,17 @@ class Tally:
         step = self.distinct // _SAMPLE
         some = self.counts.filter(VALUE.hash() % step == 0) if step > 1 else self.counts
         some = some.filter(~among([*MISSING_TOKENS, *UNKNOWN_WORDS, ""], FOLDED))
-        return some.with_columns(_copied(some["value"]))
+        return some.with_columns(copied(some["value"]))
 
     def share(self, test: pl.Expr) -> float:
         """About how many of the cells with a real value pass the test, from 0 to 1."""
         if self.sample.is_empty():
             return 0
         return float(self.sample.select(COUNT.filter(test).sum() / COUNT.sum()).item())
+
+    @cached_property
+    def number_share(self) -> float:
+        return self.share(NUMBER.is_not_null())
 
     @cached_property
     def holds(self) -> Holds:
@@ -140,11 +155,7 @@ class Tally:
 
     def numbers(self) -> pl.DataFrame:
         """The open values that are plain numbers, with each as `number`."""
-        if (
-            self.spec.type == "text"
-            or self.spec.decimal_mark == ","
-            or not self.share(NUMBER.is_not_null())
-        ):
+        if self.spec.type == "text" or self.spec.decimal_mark == "," or not self.number_share:
             return self.open.clear().with_columns(number=NUMBER)
         return self._parsed().drop_nulls("number")
 
@@ -170,13 +181,16 @@ def _counted(cells: pl.Series, *, nearly_unique: bool) -> pl.DataFrame:
     rows = cells.to_frame("value")
     shared = shared_hashes(rows.lazy(), VALUE.hash(), rows.height) if nearly_unique else None
     if shared is None:
-        return rows.lazy().group_by("value").agg(count=pl.len().cast(pl.Int64)).collect()
+        # Hashes group more than twice as fast as texts do.
+        groups = cells.hash().to_frame("hash").lazy().with_row_index("at").group_by("hash")
+        found = groups.agg(pl.col("at").min(), count=pl.len().cast(pl.Int64)).collect()
+        return pl.DataFrame({"value": cells.gather(found["at"]), "count": found["count"]})
     repeats = rows.select(VALUE.hash().is_in(shared.implode())).to_series()
     lone = rows.filter(~repeats).with_columns(count=pl.lit(1, pl.Int64))
     return pl.concat([lone, _counted(cells.filter(repeats), nearly_unique=False)])
 
 
-def _copied(texts: pl.Series) -> pl.Series:
+def copied(texts: pl.Series) -> pl.Series:
     """Texts picked from a column would otherwise keep the whole of it in memory."""
     return texts + ""
 

@@ -9,7 +9,7 @@ import polars as pl
 from tabvet.cleaning import units
 from tabvet.cleaning.fixes import Replace, SetMissing, Standardise, listed
 from tabvet.cleaning.grid import BARE, VALUE, among
-from tabvet.cleaning.notation import NUMBER, Dates, Numbers, quantity, read_date, shortest
+from tabvet.cleaning.notation import Dates, Numbers, quantity, read_date, shortest
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import COUNT, MANY_VALUES, Suspicion, Tally, commonest, total
 from tabvet.model import grammar
@@ -24,8 +24,9 @@ _USUAL_SHAPE = 0.04  # of the cells
 _MOST_SHAPES = 3
 _MOST_REPEATS = 25
 _DATE_SHAPES, _DATES_TRIED = 12, 24
+_ISO = "%Y-%m-%d"
 # Worth having in a recipe before they are seen.
-_UNMISTAKABLE = ("%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
+_UNMISTAKABLE = (_ISO, "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
 _DATE_LIKE = r"^[\w]{1,9}[-/. ]+[\w]{1,9}[-/., ]+[0-9]{1,4}$"
 
 
@@ -43,20 +44,14 @@ def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
 
 
 def _numbers(tally: Tally) -> Iterator[Suspicion]:
-    if tally.share(NUMBER.is_null()) == 0 and tally.not_numbers().is_empty():
+    if tally.number_share == 1 and tally.not_numbers().is_empty():
         return
-    written, unit = quantity(BARE)
-    name = unit.str.extract(r"^(\S*?)\.?(?:\s|$)").replace_strict(units.UNIT_OF, default=None)
-    if tally.share((unit == "") | name.is_not_null()) < _MOSTLY:
+    name = _UNIT.str.extract(r"^(\S*?)\.?(?:\s|$)").replace_strict(units.UNIT_OF, default=None)
+    sample = _quantities(tally.sample)
+    if total(sample.filter((_UNIT == "") | name.is_not_null())) < _MOSTLY * total(sample):
         return
     plain = tally.numbers()
-    dressed = (
-        tally.not_numbers()
-        .lazy()
-        .with_columns(written=written, unit=unit, name=name)
-        .drop_nulls("written")
-        .collect()
-    )
+    dressed = _quantities(tally.not_numbers()).drop_nulls("written").with_columns(name=name)
     by_unit = commonest(dressed.drop_nulls().group_by(value="name").agg(COUNT.sum()))
     # With several units, bare numbers would seem comparable.
     if by_unit.height == 1 and total(by_unit) + total(plain) >= _MOSTLY * total(tally.open):
@@ -65,6 +60,11 @@ def _numbers(tally: Tally) -> Iterator[Suspicion]:
         odd = dressed.filter(pl.col("name") != by_unit["value"][0])
         yield _unfixable("other units", tally, odd, f"in another unit than {by_unit['value'][0]!r}")
     yield from _separators(tally, plain)
+
+
+def _quantities(counts: pl.DataFrame) -> pl.DataFrame:
+    parts = counts.select(quantity(BARE)).to_series().struct.unnest()
+    return counts.hstack(parts.select("written", "unit"))
 
 
 def _one_unit(
@@ -78,7 +78,7 @@ def _one_unit(
     if carrying["value"].str.contains("[0-9][A-Z]$|[0-9]m$").all():
         return  # 5G, 2L and 3m may be a network, a size and millions
     fix = Standardise(column=tally.name, numbers=_reading(carrying, plain, units.SPELLINGS[name]))
-    pairs = dressed.with_columns(fix.proposed()).drop_nulls("proposed")
+    pairs = fix.proposals(dressed).drop_nulls("proposed")
     if not _in_range(pairs, plain):
         return
     yield _standardising("units", tally, fix, pairs, f"numbers written with {name!r}")
@@ -121,7 +121,7 @@ def _separators(tally: Tally, plain: pl.DataFrame) -> Iterator[Suspicion]:
     fix = Standardise(
         column=tally.name, numbers=_reading(marked.with_columns(written=BARE), plain, ())
     )
-    pairs = marked.with_columns(fix.proposed()).drop_nulls("proposed")
+    pairs = fix.proposals(marked).drop_nulls("proposed")
     # Where no large number goes without them, marks between thousands are the column's own way.
     bare = total(plain.filter(pl.col("number").abs() >= 1000))
     is_grouping = fix.numbers and fix.numbers.decimal_mark == "."
@@ -147,18 +147,18 @@ def _dates(tally: Tally) -> Iterator[Suspicion]:
     if len(usual) == 1 and formats:
         formats = tuple(dict.fromkeys([*formats, *_UNMISTAKABLE]))
         fix = Standardise(column=tally.name, dates=Dates(formats=formats, to=usual[0]))
-        pairs = values.with_columns(fix.proposed()).drop_nulls("proposed")
+        pairs = fix.proposals(values).drop_nulls("proposed")
         yield _standardising("dates", tally, fix, pairs, "dates spelt unlike the others")
 
 
 def _formats(values: pl.Series) -> list[str]:
     """Those that read all the dates among these values or, failing that, any."""
+    if values.to_frame("value").select(read_date(VALUE, _ISO).null_count()).item() == 0:
+        return [_ISO]
     votes, dates = Counter[str](), 0
     for value in values.gather_every(len(values) // _DATES_TRIED + 1):
         guesses = (each for rivals in plausible_spellings([value]) for each in rivals)
-        formats = dict.fromkeys(
-            each.format or "%Y-%m-%d" for each in guesses if each.type == "date"
-        )
+        formats = dict.fromkeys(each.format or _ISO for each in guesses if each.type == "date")
         votes.update(list(formats))
         dates += bool(formats)
     return [format for format, count in votes.items() if count == dates] or list(votes)
@@ -178,7 +178,7 @@ def _standardising(
 
 
 def _shapes(tally: Tally) -> Iterator[Suspicion]:
-    if tally.share(NUMBER.is_not_null()) >= _MOSTLY:
+    if tally.number_share >= _MOSTLY:
         odd = tally.not_numbers().filter(
             ~BARE.str.contains(r"^-?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?$")
         )

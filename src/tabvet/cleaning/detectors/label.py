@@ -21,7 +21,7 @@ _RUN_OF_SPACES = "  |\u00a0"
 def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
     if tally.stored != TEXT:
         return
-    padded = tally.counts.filter(VALUE.str.len_bytes() != BARE.str.len_bytes(), ~tally.is_listed())
+    padded = tally.unlisted(tally.counts.filter(VALUE.str.len_bytes() != BARE.str.len_bytes()))
     if padded.height:
         yield Suspicion(
             kind="outer spaces",
@@ -39,7 +39,10 @@ def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
 
 
 def _cases(tally: Tally) -> Iterator[Suspicion]:
-    if not tally.spec.set and tally.open.select(FOLDED.n_unique()).item() == tally.open.height:
+    if (
+        not tally.spec.set
+        and tally.open.select(FOLDED.hash().n_unique()).item() == tally.open.height
+    ):
         return
     spellings = tally.open.group_by(value=BARE).agg(COUNT.sum()).with_columns(folded=FOLDED)
     # The contract's spelling, else the commonest, else one in mixed case.
@@ -80,7 +83,9 @@ def _cases(tally: Tally) -> Iterator[Suspicion]:
 
 def _inner_spaces(tally: Tally) -> Iterator[Suspicion]:
     """Only where the column has the same value without them: elsewhere they may be layout."""
-    spaced = tally.open.filter(BARE.str.contains(_RUN_OF_SPACES), ~tally.is_listed())
+    spaced = tally.unlisted(tally.open.filter(BARE.str.contains(_RUN_OF_SPACES)))
+    if spaced.is_empty():
+        return
     pairs = spaced.with_columns(proposed=Trim(column=tally.name, inner=True).text())
     pairs = commonest(pairs.filter(among(tally.open["value"], pl.col("proposed"))))
     if pairs.height:
@@ -89,6 +94,8 @@ def _inner_spaces(tally: Tally) -> Iterator[Suspicion]:
 
 def _garbled(tally: Tally) -> Iterator[Suspicion]:
     suspects = tally.open.filter(VALUE.str.len_bytes() != VALUE.str.len_chars())
+    if suspects.is_empty():
+        return
     suspects = commonest(suspects.filter(VALUE.str.contains(_GARBLED)))
     mended = pl.Series([_redecoded(value) for value in suspects["value"]], dtype=pl.String)
     pairs = suspects.with_columns(proposed=mended).drop_nulls("proposed")

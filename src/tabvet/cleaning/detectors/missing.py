@@ -6,12 +6,11 @@ import polars as pl
 
 from tabvet.cleaning.detectors import Survey
 from tabvet.cleaning.fixes import DropRows, Fix, Impute, Risk, SetMissing, listed
-from tabvet.cleaning.grid import BARE, BLANK, FOLDED, among
+from tabvet.cleaning.grid import BARE
 from tabvet.cleaning.options import MISSING_TOKENS, ScanOptions
 from tabvet.cleaning.tally import MANY_VALUES, Suspicion, Tally, commonest, total
 from tabvet.model.values import counted
 
-_PADDING = 8
 _FEW_LEVELS = 12
 _NULLS = ("NULL", "null", "NaN")
 _REASONS: dict[Risk, str] = {
@@ -22,8 +21,9 @@ _REASONS: dict[Risk, str] = {
 
 
 def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
-    longest = max(len(token.encode()) for token in options.tokens) + _PADDING
-    found = tally.short(longest).filter(among(options.tokens, FOLDED), ~tally.is_listed())
+    found = tally.unlisted(tally.spelt(options.tokens))
+    if found.is_empty():
+        return
     risks = [_risk(value.strip(), count, tally, options) for value, count in found.rows()]
     for risk, reason in _REASONS.items():
         tokens = commonest(
@@ -76,9 +76,9 @@ def _is_among_codes(token: str, tally: Tally) -> bool:
 
 def in_table(survey: Survey) -> Iterator[Suspicion]:
     for name, tally in survey.tallies.items():
-        if not tally.blanks:
+        if tally.is_blank is None:
             continue
-        rows = survey.grid.cells(name).filter(BLANK)["row"]
+        rows = survey.grid.places["row"].filter(tally.is_blank)
         fills = _fills(tally)
         # Only a number is filled in unasked: a made-up name or date is worse than none.
         proposed = fills[:1] if tally.holds == "number" and tally.blanks <= tally.present else []

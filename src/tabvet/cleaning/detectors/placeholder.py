@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from tabvet.cleaning.fixes import DropRows, Risk, SetMissing, listed
-from tabvet.cleaning.grid import BARE, FOLDED, VALUE, among
+from tabvet.cleaning.grid import BARE, VALUE, among
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import COUNT, UNKNOWN_WORDS, Suspicion, Tally, commonest, total
 from tabvet.model.values import counted
@@ -27,8 +27,7 @@ Judged = Iterator[tuple[str, Risk]]
 
 def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
     if options.placeholders:
-        given = [value.strip().lower() for value in options.placeholders]
-        named = tally.open.filter(among(given, FOLDED))["value"]
+        named = tally.spelt([value.strip() for value in options.placeholders])["value"]
         yield from _report("named", tally, list(named), "medium", "which you named a placeholder")
     judge = {"number": _numbers, "date": _dates}.get(tally.holds)
     judged = [*_words(tally), *(judge(tally) if judge else ())]
@@ -46,7 +45,7 @@ def _report(
 ) -> Iterator[Suspicion]:
     if not values:
         return
-    found = commonest(tally.open.filter(among(values), ~tally.is_listed()))
+    found = commonest(tally.unlisted(tally.open.filter(among(values))))
     written = tuple(found["value"])
     yield Suspicion(
         kind=kind,
@@ -62,7 +61,7 @@ def _report(
 def _words(tally: Tally) -> Judged:
     """A word that is common among a few labels is one of them, and so is TBD among codes."""
     is_label = tally.holds == "text" and tally.is_categorical
-    for value, count in tally.short(16).filter(among(UNKNOWN_WORDS, FOLDED)).rows():
+    for value, count in tally.spelt(UNKNOWN_WORDS).rows():
         is_word = value.strip()[0].isalpha()
         if (
             count > max(2, tally.present * (2 * _RARE if is_label else 0.5))
@@ -89,8 +88,7 @@ def _dates(tally: Tally) -> Judged:
 def _numbers(tally: Tally) -> Judged:
     numbers = tally.numbers()
     codes = numbers.filter(_NUMBER.is_in([*_CODES, 0.0]))
-    others = numbers.filter(~_NUMBER.is_in(_CODES))
-    if codes.is_empty() or others.height < 2:
+    if codes.is_empty() or (others := numbers.filter(~_NUMBER.is_in(_CODES))).height < 2:
         return
     for value, count, number in codes.rows():
         rest = others.filter(_NUMBER != 0) if number == 0 else others

@@ -45,7 +45,10 @@ class Slip(NamedTuple):
 def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
     if tally.stored != TEXT or tally.open.height > MANY_VALUES:
         return
-    yield from _values(tally)
+    if tally.number_share and tally.not_numbers().is_empty():
+        return
+    if tally.distinct < tally.present:
+        yield from _values(tally)
     if tally.holds == "text":
         yield from _words(tally)
 
@@ -102,7 +105,9 @@ def _sorted_out(
 
 
 def _words(tally: Tally) -> Iterator[Suspicion]:
-    values = tally.open.filter(VALUE.str.contains(" "), ~tally.is_listed())
+    values = tally.unlisted(tally.open.filter(VALUE.str.contains(" ")))
+    if values.is_empty():
+        return
     # By distinct values, so that a word is frequent only if it turns up in many settings.
     words = values.select(VALUE.str.extract_all(_WORD)).explode("value").drop_nulls()
     counts = words.filter(VALUE.str.len_chars() >= 4).group_by("value").len("count")
