@@ -121,7 +121,7 @@ def _candidates(coder: Coder) -> dict[str, list[str]]:
             observed = agreement(matrix[order[1:][same]], matrix[order[:-1][same]])
             for other in np.nonzero(observed - chance > _ABOVE_CHANCE * (1 - chance))[0]:
                 if other != at:
-                    found.setdefault(other, {})[at] = observed[other]
+                    found.setdefault(int(other), {})[at] = observed[other]
     # Where many columns all go together, the likeliest few keys of each tell as much as all would.
     most = max(_MEASURED_PAIRS // max(len(found), 1), _FEWEST_KEYS)
     return {

@@ -1,6 +1,8 @@
 """A table as columns of text, which is how detectors and fixes see every source."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -12,7 +14,7 @@ from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import col, to_polars
 from tabvet.model.threads import ahead
 from tabvet.model.types import OTHER, TEXT, Type
-from tabvet.sources.table import LINE, ROW, Batch, Table
+from tabvet.sources.table import LINE, ROW, Table
 
 T = TypeVar("T")
 _BATCHES_HELD = 6
@@ -68,17 +70,18 @@ def read_grid(table: Table, columns: Sequence[str] | None = None) -> Iterator[Gr
     wanted = table.schema if columns is None else columns
     types = {name: table.schema[name] for name in wanted if table.schema[name] != OTHER}
     texts = [as_text(name, type) for name, type in types.items()]
-    with Spool() as spool:
-
-        def keep(batch: Batch) -> int:
+    malformed, writes = 0, deque[Future[None]]()
+    # Reading goes on while the spool writes. The writer ends first, or it would refill the folder.
+    with Spool() as spool, ThreadPoolExecutor(1) as writer:
+        for batch in table.batches(list(types)):
             line = pl.col(LINE) if LINE in batch.rows.columns else pl.lit(None, pl.get_index_type())
             rows = batch.rows.with_columns(line.alias(LINE), *texts)
-            spool.append(rows.select(ROW, LINE, *map(col, types)))
-            return batch.records - batch.rows.height
-
-        # Reading goes on while the spool writes.
-        kept = ahead(keep, table.batches(list(types)), workers=1, held=_BATCHES_HELD)
-        malformed = sum(done.result() for _, done in kept)
+            writes.append(writer.submit(spool.append, rows.select(ROW, LINE, *map(col, types))))
+            malformed += batch.records - batch.rows.height
+            if len(writes) > _BATCHES_HELD:
+                writes.popleft().result()
+        for write in writes:
+            write.result()
         yield Grid(spool.scan(), types, malformed, is_whole=len(types) == len(table.schema))
 
 

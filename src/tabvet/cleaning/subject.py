@@ -210,7 +210,10 @@ class Subject:
             for name, spec in terms.spec.columns.items()
             if spec.sensitive
         }
-        return {name: specs.get(name, ColumnSpec(sensitive=fold(name) in secret)) for name in names}
+        return {
+            name: structs.replace(specs.get(name, ColumnSpec()), sensitive=fold(name) in secret)
+            for name in names
+        }
 
     def check(self, table: Table) -> Report | None:
         target = self.target(table)
