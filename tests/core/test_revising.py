@@ -1,5 +1,6 @@
 """`infer --put` and `--widen` on a contract that a person has worked on."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -79,6 +80,22 @@ def test_line_ends_and_a_file_of_comments_are_kept(write):
     write("tabvet.yaml", "# Ours.\r\n")
     tabvet.infer(write("t.csv", "c\n1\n"), put=True)
     assert Path("tabvet.yaml").read_bytes().startswith(b"# Ours.\r\nversion: 1\r\n")
+
+
+def test_indentation_stays_and_comments_keep_their_place(write):
+    lines = ["tables:", "t:", "    columns:", "        c: {missing: [-9]}", "# of u", "u: {}"]
+    write("tabvet.yaml", "\n    ".join(lines) + "\n")
+    tabvet.infer(write("t.csv", "c\n1\n"), put=True, exact=True)
+    assert "\n            c: {missing: [-9], type: int" in text()
+    assert text().index("column_order") < text().index(" columns:")
+    tabvet.infer("t.csv", put=True, replace=True)
+    assert text().count("# of u") == 1
+
+
+def test_a_json_contract_stays_json(write):
+    path = write("c.json", '{"tables": {"t": {"columns": {"c": {"why": "ours"}}}}}')
+    tabvet.infer(write("t.csv", "c\n1\n"), path, put=True)
+    assert json.loads(path.read_text())["tables"]["t"]["columns"]["c"]["type"] == "int"
 
 
 def test_any_name_is_read_back(write):

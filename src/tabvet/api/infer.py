@@ -21,7 +21,8 @@ from tabvet.model.types import Spelling
 from tabvet.profiling.infer import Pins, infer_table
 from tabvet.profiling.put import Terms, merged
 from tabvet.profiling.revising import Revision
-from tabvet.sources.opening import DATABASES, FORMATS, as_source, open_table
+from tabvet.sources.listing import tables_in
+from tabvet.sources.opening import as_source, open_table
 from tabvet.sources.options import CsvOptions, Source
 from tabvet.sources.table import Table
 
@@ -30,7 +31,11 @@ class Inferred(Contract):
     """An inferred contract. `notes` is advice; `changes` is the difference that `put` made."""
 
     def __init__(
-        self, document: Mapping[str, Any], path: Path, notes: Sequence[str], changes: str = ""
+        self,
+        document: Mapping[str, Any],
+        path: Path | None = None,
+        notes: Sequence[str] = (),
+        changes: str = "",
     ) -> None:
         super().__init__(document, path=path)
         self.notes, self.changes = notes, changes
@@ -93,7 +98,7 @@ def infer(
     with editing(path, orphans=not replace) as document:
         if (latest := text_of(path)) != before:  # another writer came first
             existing = Contract.load(path)
-        written = {"version": CONTRACT_VERSION} | existing.to_dict()
+        written: Terms = {"version": CONTRACT_VERSION} | existing.to_dict()
         old = written.get("tables") or {}
         for name, terms in tables.items():
             if old.get(name) and not replace:
@@ -104,9 +109,11 @@ def infer(
                     else merged(old[name], terms, ranges=ranges, suggest=suggest)
                 )
                 notes += revision.notes(tables[name])
-            unrevised = old.get(name) if not replace else None
-            node = document["tables"].get(name)
-            document["tables"][name] = revised(node, unrevised, tables[name])
+                node = document["tables"].get(name)
+                document["tables"][name] = revised(node, old[name], tables[name])
+            else:
+                document["tables"].ca.items.pop(name, None)
+                document["tables"][name] = terms
     versions = latest.splitlines(True), text_of(path).splitlines(True)
     changes = "".join(difflib.unified_diff(*versions, str(path), str(path)))
     return Inferred(written | {"tables": old | tables}, path, notes, changes)
@@ -138,12 +145,7 @@ def _tables_in(data: object) -> Sequence[object]:
     """A whole database, or `schema.*`, is inferred table by table."""
     if not isinstance(data, str | os.PathLike):
         return [data]
-    source = as_source(os.fspath(data), Path())
-    if "://" not in source.url and FORMATS.get(Path(source.url).suffix.lower()) != DATABASES:
-        return [data]
-    from tabvet.sources.databases.connect import list_tables
-
-    return list_tables(source, source.url, Path()) or [data]
+    return tables_in(as_source(os.fspath(data), Path())) or [data]
 
 
 def _grouped(data: list[object], table: str | None, existing: Contract) -> dict[str, list[object]]:

@@ -27,6 +27,9 @@ def write(checked: Sequence[Checked], failed_rows: Path | None, split: Path | No
     ]
     if failed_rows:
         refuse_overwrite(failed_rows, inputs)
+        if failed_rows.suffix.lower() not in (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ""):
+            message = "failed rows are written as .csv, .tsv, .jsonl or .parquet"
+            raise UsageError(message, where=str(failed_rows))
     if split:
         from tabvet.checking.quarantine import write_split
 
@@ -45,10 +48,6 @@ def _failures(checked: Sequence[Checked]) -> Iterator[pl.DataFrame]:
 
 def _write_failures(checked: Sequence[Checked], path: Path) -> None:
     suffix = path.suffix.lower()
-    if suffix not in (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ""):
-        raise UsageError(
-            "failed rows are written as .csv, .tsv, .jsonl or .parquet", where=str(path)
-        )
     with replacing(path) as draft, draft.open("wb") as file:
         if suffix == ".parquet":
             with Spool() as spool:

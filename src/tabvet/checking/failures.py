@@ -103,13 +103,14 @@ class _Gatherer:
 
     def _gather_listed(self, check: CheckResult) -> None:
         """A check about columns, groups or the whole table has no rows to run again."""
+        verdict = self.checked.verdicts[check.id]
         listed: list[dict[str, Any]] = [
             {
                 "column": each.column,
                 "value": each.value,
                 "reason": _with_group(each.group, each.reason),
             }
-            for each in self.checked.verdicts[check.id].failures
+            for each in (verdict.every_failure() if verdict.every_failure else verdict.failures)
         ]
         whole = {"column": ", ".join(check.columns) or None, "reason": f"expected {check.expected}"}
         observed = None if check.observed is None else spell(check.observed)

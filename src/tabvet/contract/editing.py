@@ -1,6 +1,7 @@
 """Writing contracts, and changing one while keeping its comments and its spelling."""
 
 import io
+import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -62,18 +63,18 @@ _Representer.add_representer(
 )
 
 
-def _yaml() -> YAML:
+def _yaml(indent: int = 2) -> YAML:
     yaml = YAML()
     yaml.Constructor, yaml.Representer = _Constructor, _Representer
     yaml.preserve_quotes, yaml.width = True, 1 << 20
-    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.indent(mapping=indent, sequence=indent + 2, offset=indent)
     return yaml
 
 
-def as_yaml(document: Mapping[str, Any]) -> str:
+def as_yaml(document: Mapping[str, Any], indent: int = 2) -> str:
     """What is new in the document is laid out with a line for each column and rule."""
     text = io.StringIO()
-    _yaml().dump(_laid_out(document, ()), text)
+    _yaml(indent).dump(_laid_out(document, ()), text)
     return text.getvalue()
 
 
@@ -113,12 +114,14 @@ def revised(node: Any, old: Any, new: Any) -> Any:
     What stays keeps its spelling and comments. What changes is copied first, since an anchor may
     share it with another table.
     """
-    if node is not None and as_written(old) == as_written(new) and _keys(old) == _keys(new):
+    if (
+        node is not None
+        and as_written(old) == as_written(new)
+        and _column_order(old) == _column_order(new)
+    ):
         return node
     if isinstance(node, CommentedMap) and isinstance(old, dict) and isinstance(new, dict):
-        # Options stay where they stand, and columns come in the order given.
-        named = all(isinstance(each, dict | None) for each in new.values())
-        keys = new if named else dict.fromkeys(key for key in (*old, *new) if key in new)
+        keys = _in_order(old, new)
         parts = {str(key or ""): part for key, part in node.items()}
         spelt = {str(key or ""): key for key in node}
         copy: Any = CommentedMap(
@@ -143,12 +146,24 @@ def revised(node: Any, old: Any, new: Any) -> Any:
     return copy if node else new
 
 
-def _keys(terms: Any) -> list[Any]:
-    """The order of columns counts, and no other."""
+def _are_columns(terms: dict[str, Any]) -> bool:
+    return all(isinstance(each, dict | None) for each in terms.values())
+
+
+def _column_order(terms: Any) -> list[str]:
     if not isinstance(terms, dict):
         return []
-    named = [key for key, each in terms.items() if isinstance(each, dict)]
-    return named if len(named) == len(terms) else _keys(terms.get("columns"))
+    return list(terms) if _are_columns(terms) else _column_order(terms.get("columns"))
+
+
+def _in_order(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """Columns come in the order given. Options stay put, and new ones go ahead of any lists."""
+    if _are_columns(new):
+        return list(new)
+    keys = [key for key in (*old, *(key for key in new if key not in old)) if key in new]
+    first_list = next((at for at, key in enumerate(keys) if key in _ONE_PER_LINE), len(keys))
+    early = [key for key in keys[first_list:] if key not in old and key not in _ONE_PER_LINE]
+    return list(dict.fromkeys([*keys[:first_list], *early, *keys]))
 
 
 @contextmanager
@@ -162,9 +177,13 @@ def editing(path: Path, *, orphans: bool = True) -> Iterator[Any]:
         before = text_of(path)
         document = _loaded(before, path)
         yield document
-        after = _with_lost_comments(before, as_yaml(document), orphans)
+        indented = re.search(r"^tables:.*\n(?: *(?:#.*)?\n)*( {2,8})", before, re.MULTILINE)
+        indent = len(indented[1]) if indented else 2
+        after = _with_lost_comments(before, as_yaml(document, indent), None if orphans else indent)
         written, origin = read_yaml(after, str(path))
         Contract(written, path=path, origin=origin)
+        if path.suffix.lower() == ".json":
+            after = json.dumps(written, indent=2, ensure_ascii=False) + "\n"
         if text_of(path) != before:  # in an editor, which knows nothing of the lock
             message = "it was changed meanwhile, and is left so. Try again."
             raise ContractError(message, where=str(path))
@@ -193,13 +212,17 @@ def _loaded(text: str, path: Path) -> Any:
     return document
 
 
-def _with_lost_comments(before: str, after: str, orphans: bool) -> str:
+def _with_lost_comments(before: str, after: str, deepest: int | None) -> str:
     """ruamel.yaml ties a comment to the value before it, and drops it with that value."""
     old, new = before.splitlines(True), after.splitlines(True)
     lost = {}
     for at, line in enumerate(old):
         found = _COMMENTED.match(line)
-        if found and found["comment"] not in after and (orphans or len(found["indent"]) <= 2):
+        if (
+            found
+            and found["comment"] not in after
+            and len(found["indent"]) <= (deepest or len(line))
+        ):
             lost[at] = f"{found['indent']}{found['comment']}\n"
     if not lost:
         return after

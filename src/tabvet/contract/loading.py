@@ -139,7 +139,7 @@ def read_document(contract: Written) -> tuple[Any, Origin, Path | None]:
 
 def contract_path(given: str | os.PathLike[str]) -> Path:
     path = Path(given)
-    return path / DEFAULT_NAME if path.is_dir() else path
+    return path / DEFAULT_NAME if path.is_dir() or str(given).endswith(("/", os.sep)) else path
 
 
 def read_contract_text(path: Path) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from tabvet.contract.options import as_written
 from tabvet.model.names import match_names
 from tabvet.model.types import Spelling
+from tabvet.model.values import spell
 from tabvet.profiling.suggest import suggested_keys
 
 Terms = dict[str, Any]  # a table, column or rule, as plain data
@@ -77,4 +78,7 @@ def _merged_column(old: Terms, found: Terms, ranges: bool, suggest: bool) -> Ter
         return old  # its bounds need its type, and the data fails that
     if (offered := suggested_keys(str(found.get("why")))) & (kept.keys() - {"why"}):
         found = without(found, offered)  # or a person's option would pass for a suggestion
+    if "missing" in found:  # a person's codes, as they wrote them
+        codes = {spell(code): code for code in old.get("missing") or ()}
+        found = found | {"missing": [codes.get(spell(code), code) for code in found["missing"]]}
     return found | kept

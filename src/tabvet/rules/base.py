@@ -1,6 +1,7 @@
 """What all rules share, and what all rules about single rows share."""
 
 import re
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Any, ClassVar
@@ -33,6 +34,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     warns: bool = False  # it holds, yet something deserves a look
     # The measures whose failing rows are this rule's, each with the reason that it gives.
     evidence: tuple[tuple[RowMeasure, str], ...] = ()
+    # Where failures are not rows, and `failures` has only the first: all of them.
+    every_failure: Callable[[], Iterable[Failure]] | None = None
 
 
 class Rule(Options, kw_only=True):

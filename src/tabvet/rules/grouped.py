@@ -1,5 +1,6 @@
 """What all rules about a statistic share: bounds, and a verdict for each group."""
 
+import heapq
 import math
 from collections.abc import Callable
 from decimal import Decimal
@@ -43,29 +44,34 @@ class GroupedRule(Rule, kw_only=True):
             observed = None if hidden else value
             return Verdict(holds=passed, observed=observed, tested=tested, failed=int(not passed))
         failing = [key for key, found in judged.items() if not holds(found.value)]
-        failing.sort(key=lambda key: [(part is None, part) for part in key])
         secret = {name: scope.column(name).field.is_sensitive for name in names_of(self.by)}
-        subject, reason = ", ".join(self.subjects()) or None, f"expected {self.expectation()}"
-        failures = [
-            Failure(
-                column=subject,
+
+        def failure(key: tuple[Any, ...]) -> Failure:
+            return Failure(
+                column=", ".join(self.subjects()) or None,
                 value=None if hidden else spell(plain(judged[key].value)),
-                reason=reason,
+                reason=f"expected {self.expectation()}",
                 group={
                     name: None if secret[name] or part is None else spell(part)
                     for name, part in zip(secret, key, strict=True)
                 },
             )
-            for key in failing
-        ]
+
         return Verdict(
             holds=not failing,
             observed=len(failing),
             tested=tested,
             failed=len(failing),
-            failures=tuple(failures),
+            failures=tuple(
+                map(failure, heapq.nsmallest(scope.examples or 1, failing, key=_missing_last))
+            ),
+            every_failure=lambda: map(failure, sorted(failing, key=_missing_last)),
             message=f"{len(failing):,} of {len(judged):,} groups fail" if failing else None,
         )
+
+
+def _missing_last(key: tuple[Any, ...]) -> list[tuple[bool, Any]]:
+    return [(part is None, part) for part in key]
 
 
 def steady(value: Any) -> Any:
