@@ -114,3 +114,15 @@ def test_another_query_on_an_open_connection_is_another_source():
         with pytest.raises(tabvet.TabvetError, match="held by another source"):
             tabvet.extract(connection, "out", query="select code from items")
     assert pl.read_parquet("out").columns == ["id"]
+
+
+def test_an_open_connection_gives_each_table():
+    with closing(sqlite3.connect("shop.sqlite")) as connection:
+        tabvet.extract(connection, "out")
+    assert parts() == ["sqlite_items_part_1", "sqlite_order_lines_part_1"]
+
+
+def test_a_schema_applies_to_a_table_in_the_url():
+    with pytest.raises(tabvet.TabvetError, match="sales"):
+        tabvet.extract("shop.sqlite#items", "out", schema="sales")
+    assert tabvet.extract("shop.sqlite#items", "out", schema="main").tables[0].rows == 3

@@ -69,8 +69,8 @@ def extract(
     if named:  # the contract may know which table of a database that is
         place = named.location
         table = (place.table or as_source(place.url, Path()).table) if place else None
-    data = _narrowed(source, f"{schema}.{table or '*'}" if schema else table, query)
-    each_table = tables_in(data) if isinstance(data, Source) else None
+    data = _narrowed(source, schema, table, query)
+    each_table = tables_in(data) if isinstance(data, Source) else _tables_through(data)
     if name and each_table and len(each_table) > 1:
         raise UsageError("--name is for one table, and this source has several")
     folder, tables = Path(output), []
@@ -102,16 +102,34 @@ def _terms(contract: Contract, data: object, *, insist: bool) -> TableSpec:
     return unbound[0] if len(contract.tables) == len(unbound) == 1 else TableSpec()
 
 
-def _narrowed(data: object, table: str | None, query: str | None) -> object:
+def _narrowed(data: object, schema: str | None, table: str | None, query: str | None) -> object:
     if isinstance(data, str | os.PathLike):
         data = as_source(os.fspath(data), Path())
     if isinstance(data, Source):
-        return structs.replace(data, table=data.table or table, query=query or data.query)
+        table, query = data.table or table, query or data.query
+    table = f"{schema}.{table or '*'}" if schema else table
+    if isinstance(data, Source):
+        return structs.replace(data, table=table, query=query)
     if (table or query) and (databases := import_module(DATABASES)).is_connection(data):
         return databases.from_object(data, Source(url="", table=table, query=query))
     if query:
         raise UsageError("a query needs a database")
     return data
+
+
+def _tables_through(data: object) -> list[Table] | None:
+    """Each table, where this is an open connection."""
+    if not (
+        is_database_object(data) and (databases := import_module(DATABASES)).is_connection(data)
+    ):
+        return None
+    try:
+        return [databases.from_object(data)]
+    except databases.NoSuchTableError as error:
+        if not error.tables:
+            raise
+        quoted = ('"{}"'.format(name.replace('"', '""')) for name in error.tables)
+        return [databases.from_object(data, Source(url="", table=name)) for name in quoted]
 
 
 def _passed_through(table: Table, stem: str) -> Extracted | None:
