@@ -121,7 +121,10 @@ def test_init_pins_tables_and_leaves_pinned_ones_alone(cli, write):
     for other in ("package.json", "notes.txt", ".hidden/x.csv", "node_modules/y.csv"):
         write(other, '{"a": 1}\n')
     write("broken.parquet", "no")
-    assert "broken.parquet" in cli("init").stderr
+    write("ragged.csv", "a,b\n1,2\n3\n4,5\n")
+    said = cli("init").stderr
+    assert "left out broken.parquet" in said
+    assert "left out ragged.csv:3" in said
     assert list(tabvet.Contract.load().tables) == ["orders", "people"]
     assert cli("check").exit_code == 0
     before = Path("tabvet.yaml").read_text()

@@ -7,7 +7,7 @@ from pathlib import Path
 from tabvet.api.infer import Inferred, infer
 from tabvet.checking.targets import tables_with_source
 from tabvet.contract.loading import DEFAULT_NAME, Contract, contract_path
-from tabvet.model.errors import TabvetError, UsageError
+from tabvet.model.errors import SourceError, TabvetError, UsageError
 from tabvet.sources.opening import DATABASES, FORMATS, open_table
 
 _NOT_DATA = ("node_modules", "site-packages", "venv")
@@ -25,7 +25,7 @@ def init(folder: Path, contract: str | None = None, *, suggest: bool = False) ->
             continue
         try:
             if FORMATS.get(found.suffix.lower()) != DATABASES:
-                open_table(found)
+                _require_sound(found)
             new.append(found)
         except TabvetError as error:
             notes.append(f"left out {error}")
@@ -34,10 +34,18 @@ def init(folder: Path, contract: str | None = None, *, suggest: bool = False) ->
     pinned = (
         infer(new, path, put=True, suggest=suggest)
         if new
-        else Inferred(existing.document, path=path)
+        else Inferred(existing.document, path, ())
     )
     pinned.notes = [*notes, *pinned.notes]
     return pinned
+
+
+def _require_sound(path: Path) -> None:
+    """`infer` refuses a malformed file, which must not cost the folder's other tables."""
+    table = open_table(path)
+    for batch in table.batches([]):
+        if flaw := next((flaw for flaw in batch.flaws if flaw.fatal and flaw.line), None):
+            raise SourceError(flaw.reason, where=f"{table.label}:{flaw.line}")
 
 
 def _candidates(folder: Path) -> Iterator[Path]:
