@@ -91,7 +91,8 @@ def infer(
         known = {} if replace else _known(existing, name, parts, notes)
         inference = infer_table(parts, Pins(ranges, exact, suggest), known)
         notes += inference.notes
-        tables[name] = _source_terms(groups[name][0], path.parent, notes) | inference.terms
+        source = _source_terms(groups[name][0], path.parent, notes)
+        tables[name] = source | _given_options(parts[0], csv) | inference.terms
     if not put:
         return Inferred({"version": CONTRACT_VERSION, "tables": tables}, path, notes)
 
@@ -117,6 +118,12 @@ def infer(
     versions = latest.splitlines(True), text_of(path).splitlines(True)
     changes = "".join(difflib.unified_diff(*versions, str(path), str(path)))
     return Inferred(written | {"tables": old | tables}, path, notes, changes)
+
+
+def _given_options(table: Table, csv: dict[str, object] | None) -> Terms:
+    """A sheet or JSON has no dialect to pin, but must be read in the same way again."""
+    given = {key: value for key, value in (csv or {}).items() if value is not None}
+    return {"csv": given} if given and table.kind in ("excel", "json", "jsonl") else {}
 
 
 def _known(

@@ -13,7 +13,7 @@ from tabvet.expr.columns import Column
 from tabvet.model.errors import SourceError
 from tabvet.model.types import UTC, Spelling
 from tabvet.model.values import plain
-from tabvet.profiling.typing import typing_studies
+from tabvet.profiling.typing import typing_studies, with_grouping_points
 from tabvet.sources.stacked import stack
 from tabvet.sources.table import Table
 
@@ -41,6 +41,7 @@ def infer_table(parts: Sequence[Table], pins: Pins, known: Mapping[str, Spelling
     engine = engine_for(table, 3)
     studies: list[Study[Any]] = [_sound_rows(table), *typing_studies(table, known)]
     rows, *typed = run_studies(engine, studies)
+    typed = with_grouping_points(table, typed)
     table.require_unchanged()
     columns = [
         Column(n, table.schema[n], t.spelling) for n, t in zip(table.schema, typed, strict=True)

@@ -197,7 +197,7 @@ def _as_text(column: Column, near: Spelling | None, note: str | None) -> Study[T
     # Among country or state codes, NA is one of them.
     codes = ["NA"] if not_na.failed and (two_letters.failed or not others) else []
     spelling = _respelt(column, Spelling(type="text" if others else None), *codes).spelling
-    if near and 0 < nearly[0].failed <= (1 - NEARLY_ALL) * nearly[0].tested + 1e-9:
+    if near and _are_few(nearly[0].failed, nearly[0].tested):
         misfits = nearly[0]
         shown = [
             (f"line {each.line}" if each.line else f"row {each.row}" if each.row else "a row")
@@ -210,3 +210,28 @@ def _as_text(column: Column, near: Spelling | None, note: str | None) -> Study[T
             f"If those are mistakes, use: {column.name}: {as_options(near)}"
         )
     return Typed(spelling, bool(others) and not present.failed and not codes, note)
+
+
+def _are_few(misfits: int, values: int) -> bool:
+    """In a short table a single one, such as a totals row, is already over the share."""
+    return 0 < misfits <= (1 - NEARLY_ALL) * values + 1e-9 or (misfits == 1 and values >= 8)
+
+
+def with_grouping_points(table: Table, typed: Sequence[Typed]) -> list[Typed]:
+    """Beside a column with decimal commas, 3.000 is three thousand."""
+    if not any(each.spelling.decimal_mark for each in typed):
+        return list(typed)
+    studies = [_regrouped(table, *each) for each in zip(table.schema, typed, strict=True)]
+    return run_studies(engine_for(table), studies)
+
+
+def _regrouped(table: Table, name: str, typed: Typed) -> Study[Typed]:
+    own = typed.spelling
+    is_written = table.schema[name] == TEXT and name not in table.implied_types
+    if not is_written or own.type != "real" or own.decimal_mark or own.thousands:
+        return typed
+    grouped = structs.replace(own, type="int", thousands=".", decimal_mark=",")
+    if (yield from ask(Failing(Column(name, TEXT, grouped).fits))).failed:
+        return typed
+    note = f"the points in {name} are read as thousands, since other columns have decimal commas"
+    return Typed(grouped, typed.complete, note)

@@ -23,7 +23,7 @@ def likely_cause(
     worded_last = only_row == rows and values and re.search(r"[^\W\d]{4}", values[0])
     if worded_last or any(re.match(r"(?i)(grand |sub)?(total|sum)\b", v) for v in values):
         return f"{name}: this may be a totals row. To leave it out: csv: {{skip_footer: 1}}"
-    if only_row == 1 and values and not re.search("[0-9]", values[0]):
+    if only_row == 1 and values and not re.search(r"(?i)\d|^[+-]?inf", values[0]):
         return f"{name}: the first row may be a units row or a second header. Remove it."
     return None
 
@@ -54,6 +54,11 @@ def _other_spelling(name: str, declared: Spelling, values: list[str]) -> str | N
         return accept("these look like dates without marks", Spelling(type="date", format="%Y%m%d"))
     if declared.type == "int" and _all(CODE, values):
         return accept("leading zeros, plus signs or 19 digits make a code", Spelling(type="text"))
+    if declared.type == "int" and _all(r"-?[1-9][0-9]{0,2}\.[0-9]{3}", values):
+        grouped = Spelling(type="int", decimal_mark=",", thousands=".")
+        return accept(
+            "these points group thousands or mark decimals", grouped, Spelling(type="real")
+        )
     for rivals in plausible_spellings(values):
         akin = [each for each in rivals if _family(each) == _family(declared)]
         if akin and as_options(akin[0]) != as_options(_spelt_only(declared)):
