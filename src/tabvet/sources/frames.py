@@ -3,6 +3,7 @@
 import sys
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 import polars as pl
 
@@ -29,7 +30,8 @@ def to_polars_frame(data: Any) -> pl.DataFrame:
     if pandas and isinstance(data, pandas.DataFrame):
         return _from_pandas(data)
     if hasattr(data, "column_names") and hasattr(data, "rename_columns"):
-        data = data.rename_columns(usable_names(data.column_names))  # Arrow allows repeats
+        names = usable_names(data.column_names)  # Arrow allows repeats
+        data = type(data).from_arrays(list(map(_within_38_digits, data.columns)), names)
     if hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
         with reading(LABEL):
             return pl.DataFrame(data)
@@ -37,6 +39,11 @@ def to_polars_frame(data: Any) -> pl.DataFrame:
         f"cannot read a {type(data).__name__}. "
         "Give a path, a URL, or a Polars, pandas or Arrow frame."
     )
+
+
+def _within_38_digits(array: Any) -> Any:
+    """Polars has no wider decimal, so such a column is judged by its text."""
+    return array.cast("string") if str(array.type).startswith("decimal256") else array
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
@@ -65,9 +72,10 @@ def _pandas_column(values: Any) -> pl.Series:
     # Arrow would coerce some mixtures: a date among timestamps, or a huge int among floats.
     held = values.dropna() if values.dtype == object else ()
     forms = {(type(v), isinstance(v, datetime) and v.tzinfo is None) for v in held}
-    if len(forms) <= 1 and not isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype):
+    spelt = isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype) or (UUID, False) in forms
+    if len(forms) <= 1 and not spelt:
         try:
-            return pl.Series(pa.array(values, from_pandas=True))
+            return pl.Series(_within_38_digits(pa.array(values, from_pandas=True)))
         except (pa.ArrowException, OverflowError, TypeError, pl.exceptions.PolarsError):
             pass  # judged by their text, like any other mixture
     cells = zip(values, values.isna(), strict=True)

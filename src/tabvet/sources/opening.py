@@ -106,6 +106,10 @@ def read_files(files: list[Resource], label: str, source: Source, csv: CsvOption
     (format,) = formats
     if (part := source.table or source.sheet) and format not in (_WORKBOOK, DATABASES):
         raise SourceError(f"this format has no sheets or tables to find {part!r} in", where=label)
+    if source.query and format != DATABASES:
+        raise SourceError(
+            "a query needs a database. To pick a file's rows, use 'where'.", where=label
+        )
     if format in (_PARQUET, _IPC, _WORKBOOK) and (empty := [f for f in files if f.size == 0]):
         raise SourceError("cannot read it: the file is empty", where=empty[0].label)
     table: Table = import_module(format).read(files, label, source, csv)

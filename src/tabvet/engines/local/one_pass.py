@@ -1,19 +1,33 @@
 """One pass over a table that is costly to read: each batch is decoded once, for all measures."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import polars as pl
+from msgspec import structs
 
 from tabvet.analytics.keys import fingerprint
 from tabvet.analytics.spill import Spool
 from tabvet.engines.local import aggregates
 from tabvet.engines.local.tallies import FlawTally, Tally
-from tabvet.engines.measures import ROWS, Aggregate, Failing, Fold, Repeats, Statistic, Structure
+from tabvet.engines.measures import (
+    ROWS,
+    Aggregate,
+    Failing,
+    Fold,
+    Repeats,
+    Statistic,
+    Structure,
+    grouped,
+)
 from tabvet.expr import build
 from tabvet.expr.to_polars import to_polars
 from tabvet.expr.tree import Call, Expr, Field
+from tabvet.model.types import TEXT
 from tabvet.sources.table import ROW, Table, with_location
+
+FEWEST_TO_STACK = 16
+_STACKED = Field(TEXT, "cell")
 
 
 class OnePass:
@@ -48,7 +62,9 @@ class OnePass:
         )
 
         computed: dict[Expr, str] = {}
-        self._stages = [_stage(_decoded(needed), computed), _stage(needed, computed)]
+        parses = _decoded(needed)
+        self._stacks = _stacks(parses, computed)
+        self._stages = [_stage(parses, computed), _stage(needed, computed)]
         self.kept = {value: computed[value] for value in keep if value in computed}
         self._spooled = list(
             dict.fromkeys(
@@ -94,12 +110,38 @@ class OnePass:
         return answers | {fold: each.result() for fold, (_, each) in self._folds.items()}
 
     def _evaluate(self, cells: pl.DataFrame) -> tuple[list[pl.Series], list[pl.DataFrame]]:
-        plan = cells.lazy()
+        plan = cells.hstack(
+            [column for stack in self._stacks for column in stack.parse(cells)]
+        ).lazy()
         for stage in self._stages:
             plan = plan.with_columns(stage)
         rows = _collect(plan)
         partials = [_collect(aggregator.plan(rows.lazy())) for aggregator in self._aggregators]
         return rows.get_columns()[cells.width :], partials
+
+
+class _Stack(NamedTuple):
+    """Columns that are parsed alike, and so can be parsed end to end in one call."""
+
+    parser: pl.Expr
+    names: dict[str, str]  # from each stored column to its parsed one
+
+    def parse(self, cells: pl.DataFrame) -> Iterator[pl.Series]:
+        joined = pl.concat([cells[name] for name in self.names], rechunk=True)
+        parsed = joined.to_frame(_STACKED.name).select(self.parser).to_series()
+        for at, name in enumerate(self.names.values()):
+            yield parsed.slice(at * cells.height, cells.height).alias(name)
+
+
+def _stacks(parses: Sequence[Call], computed: dict[Expr, str]) -> list[_Stack]:
+    """A wide table's batches are short, so a call for each column would cost more than its work."""
+    plain = [(p, p.args[0].name) for p in parses if isinstance(p.args[0], Field)]
+    stacks = []
+    for alike in grouped(plain, lambda each: structs.replace(each[0], args=())):
+        if len(alike) >= FEWEST_TO_STACK:
+            names = {name: computed.setdefault(p, f"__tabvet_{len(computed)}") for p, name in alike}
+            stacks.append(_Stack(to_polars(structs.replace(alike[0][0], args=(_STACKED,))), names))
+    return stacks
 
 
 def _hash(measure: Repeats, computed: dict[Expr, str]) -> pl.Expr:
@@ -124,7 +166,7 @@ def _stage(values: Iterable[Expr], computed: dict[Expr, str]) -> list[pl.Expr]:
     return [column.alias(computed[value]) for value, column in columns.items()]
 
 
-def _decoded(values: Iterable[Expr]) -> list[Expr]:
+def _decoded(values: Iterable[Expr]) -> list[Call]:
     """The parses of text within these values: the costly steps, and the most shared."""
     parses = dict.fromkeys(
         node
