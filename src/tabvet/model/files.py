@@ -58,17 +58,20 @@ def _sweep(folder: Path) -> None:
 
 @contextmanager
 def locked(target: Path) -> Iterator[None]:
-    """Take turns with this user's other processes that read `target` in order to rewrite it."""
-    import tempfile
-
+    """Take turns with the others that read `target` in order to rewrite it."""
     from filelock import FileLock
 
-    # A lock's file stays, so it is kept out of the user's folder.
-    name = hashlib.sha256(bytes(Path.home()) + bytes(target.resolve())).hexdigest()[:16]
+    real = target.resolve()
+    lock = real.with_name(f".{real.name[:100]}.lock")
     with ExitStack() as stack:
-        with suppress(OSError):  # with nowhere to put a lock, the write itself may still work
-            stack.enter_context(FileLock(Path(tempfile.gettempdir(), f"tabvet-{name}.lock")))
-        yield
+        with suppress(OSError):  # where no lock can be made, the write says what is wrong
+            stack.enter_context(FileLock(lock))
+        try:
+            yield
+        finally:
+            # While it is held: whoever waits then finds it gone, and locks a new one.
+            with suppress(OSError):
+                lock.unlink()
 
 
 def write_text(target: Path, text: str) -> None:
