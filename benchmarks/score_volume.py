@@ -36,9 +36,9 @@ def near_federal_holiday(day):
     return any(holiday(day + timedelta(away)) for away in range(-3, 4))
 
 
-def replay(counts, step=DAY):
+def replay(counts, step=DAY, times=None):
     """For each position that can be judged: is it an alarm, and would it be after a drop?"""
-    past = [Point(at * step, count) for at, count in enumerate(counts)]
+    past = list(map(Point, times or range(0, len(counts) * step, step), counts))
     judged = {}
     for at, (now, count) in enumerate(past):
         if len(points := usable(past[max(at - MOST_POINTS, 0) : at], now)) >= FEWEST_POINTS:
@@ -108,6 +108,11 @@ def made_up(days=400):
     show("8% of past days short", replay(counts), lambda at: at not in short)
     hourly = noisy(lambda at: 1_000 * (1.5 + math.sin(at * math.tau / 24)), length=300)
     show("Hourly, daily wave", replay(hourly, 3600), lambda at: at >= 24)
+    totals = list(accumulate(noisy(lambda at: 1_000 * weekly(at), 0.1, 2 * days)))
+    for name, hours in [("2 to 48", range(2, 49)), ("mostly 24", [24] * 12 + [7, 17, 48])]:
+        times = list(accumulate(chance.choice(hours) * 3600 for _ in range(days)))
+        judged = replay([totals[time // DAY] for time in times], times=times)
+        show(f"Appended to daily, checked after {name} hours", judged, lambda at: True)
 
 
 if __name__ == "__main__":

@@ -152,3 +152,12 @@ def test_the_one_date_of_each_batch_may_not_change_its_format(project):
     for day in range(10, 19):
         assert watched.run({"day": [f"2031-03-{day}"] * 50})["anomaly"].outcome != "fail"
     assert watched.run({"day": ["19/03/2031"] * 50})["anomaly"].outcome == "fail"
+
+
+def test_an_open_set_of_codes_may_grow_but_not_change_its_shape(project):
+    watched = project(ANOMALY)
+    for day in range(9):
+        codes = [f"AB-{100 + day + row % 30}" for row in range(300)]
+        assert watched.run({"code": codes})["anomaly"].outcome != "fail"
+    codes[:40] = [code.replace("-", "") for code in codes[:40]]
+    assert watched.run({"code": codes})["anomaly"].failures[0].reason.startswith("new shape")

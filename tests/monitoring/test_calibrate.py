@@ -82,3 +82,12 @@ def test_lint_passes_a_watched_table_if_it_has_history(project, cli, history, la
     fresh = {"rule": "freshness", "max_age": "25h", "why": "nightly"}
     project(fresh, {"rule": "volume"}, {"rule": "anomaly"}, columns={"n": {}}, history=history)
     assert cli("lint").stdout.splitlines()[-1] == last_line
+
+
+def test_a_load_that_failed_does_not_set_the_minimum(project):
+    watched = project()
+    for rows in [100, 110, 0] + [105] * 7:
+        watched.run(rows)
+    [volume] = [each for each in tabvet.calibrate().proposals if each.id == "volume"]
+    assert volume.rule == {"rule": "volume", "min": 80, "max": 132}
+    assert "but for 1 empty run" in volume.evidence

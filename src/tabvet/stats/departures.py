@@ -132,13 +132,20 @@ def _unasked(series: _Series) -> Iterator[_Test | None]:
     yield _variety(series)
     yield from (_extreme(series, name) for name in ("min", "max"))
     yield from _mix(series, "categories")
-    # A few values say little of how values look, however many rows repeat them. Those that were
-    # seen before say nothing, and new ones only when they are most of the column.
-    few = series.now[1].categories
-    usually_few = len(series.tallies("categories")) >= 0.8 * len(series.past)
-    if not (few and usually_few and _share_among(few, series.known_values()) > 0.25):
+    if not _familiar(series):
         yield _mean(series, "length", 0.5, 0.05 * series.typical("length"))
         yield from _mix(series, "shapes")
+
+
+def _familiar(series: _Series) -> bool:
+    """Whether these are the usual categories, with perhaps a few more.
+
+    Then lengths and shapes only echo the mix: one new name says little, in however many rows.
+    """
+    now, known = series.now[1].categories, series.known_values()
+    if now is None or len(series.tallies("categories")) < 0.8 * len(series.past):
+        return False
+    return len(now.counts.keys() - known) < _FEWEST_VALUES and _share_among(now, known) > 0.25
 
 
 def _share_among(tally: Tally, values: Collection[str]) -> float:
@@ -373,9 +380,9 @@ def _novelty(kind: str, now: Tally, past: Sequence[Tally], terms: _Terms) -> str
     recent = sorted(shares[len(shares) // 4 :])
     usual = recent[-1 - len(recent) // 10]
     # Values seen only a few times promise others that have not been seen yet.
-    settled = all(tally.whole for tally in past) and min(seen.values()) >= len(past)
-    if settled and not usual:
-        allowed = 0.0 if kind == "categories" else 0.05
+    settled = min(seen.values()) >= len(past)
+    if all(tally.whole for tally in past) and not usual:
+        allowed = 0.0 if settled and kind == "categories" else 0.05
     else:
         allowed = (0.25 + 2 * usual) * (terms.clustering or 1)
     if share <= allowed * terms.width:
