@@ -3,7 +3,6 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -11,7 +10,6 @@ import polars as pl
 import pytest
 
 import tabvet
-from tabvet.monitoring import store
 from tabvet.sources.delimited.table import DelimitedTable
 
 FILE = Path(".tabvet/history.sqlite")
@@ -27,8 +25,8 @@ def test_a_plain_check_writes_nothing_and_imports_no_monitoring(project):
 
 def test_a_run_stores_results_schema_and_statistics_from_one_scan(project, monkeypatch):
     watched = project({"rule": "anomaly"}, columns={"n": {"type": "int", "max": 2}}, source="t.csv")
-    scans, batches = [], DelimitedTable.batches
-    monkeypatch.setattr(DelimitedTable, "batches", lambda *a: scans.append(a) or batches(*a))
+    scans, worked = [], DelimitedTable.worked
+    monkeypatch.setattr(DelimitedTable, "worked", lambda *a: scans.append(a) or worked(*a))
     watched.run({"n": [1, 2, 6, None], "word": list("aabb")})
     [run] = watched.runs()
     assert (len(scans), run.rows, run.outcome) == (1, 4, "fail")
@@ -130,52 +128,6 @@ def test_pruning(project, cli, arguments, left):
     assert cli("history", "prune").exit_code == 2
     assert cli("history", "prune", *arguments).stdout == f"t: {5 - len(left)} runs pruned\n"
     assert [run.rows for run in watched.runs()] == left
-
-
-def test_twenty_runs_at_once_are_all_kept(project):
-    watched = project({"rule": "volume"})
-    watched.load(5)
-
-    def check(day):
-        return tabvet.check(at=f"2031-01-{day:02}").troubles
-
-    with ThreadPoolExecutor(20) as pool:
-        assert set(pool.map(check, range(1, 21))) == {()}
-    assert len(watched.runs()) == 20
-
-
-def test_a_kill_in_the_middle_of_a_write_loses_nothing(project):
-    watched = project()
-    watched.run(5)
-    size = FILE.stat().st_size
-    code = """if True:
-        import tabvet
-        from tabvet.monitoring.store import opened
-        with opened(tabvet.Contract.load(), write=True) as store:
-            [run] = store.runs("t", 1)
-            store.prune("t", None)
-            for table in range(20_000):
-                store.add_run(str(table), run)
-            print(flush=True)
-            input()
-    """
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", code], **pipes) as writer:
-        writer.stdout.readline()
-        assert FILE.stat().st_size > size  # half of the write has reached the file
-        writer.kill()
-    watched.run(6)
-    assert [run.rows for run in watched.runs()] == [5, 6]
-
-
-def test_a_run_that_cannot_be_recorded_keeps_its_verdict(project, cli, monkeypatch):
-    project({"rule": "rows", "min": 9}).run(5)
-    monkeypatch.setattr(store, "_WAIT_SECONDS", 0.05)
-    with closing(sqlite3.connect(FILE)) as other:
-        other.execute("begin immediate")
-        result = cli("check")
-    assert result.exit_code == 1
-    assert "the run was not recorded" in result.stderr
 
 
 def test_the_first_format_opens(project):

@@ -164,7 +164,9 @@ def assessed(rule: Rule, scope: Scope, origin: str) -> Study[Verdict | MeasureEr
     except MeasureError as error:
         return error
     except Exception as error:  # a fault in one rule, perhaps a user's, must not sink the others
-        return MeasureError(f"the rule raised {type(error).__name__}: {error}")
+        secret = any(spelling.sensitive for spelling in scope.spellings.values())
+        said = "" if secret else f": {error}"  # its words may quote a value
+        return MeasureError(f"the rule raised {type(error).__name__}{said}")
 
 
 def _result(rule: Rule, verdict: Verdict | MeasureError, scope: Scope, origin: str) -> CheckResult:
@@ -188,7 +190,6 @@ def _result(rule: Rule, verdict: Verdict | MeasureError, scope: Scope, origin: s
         )
     if secret and rule.rule == "set":  # its list is made of the column's values
         described = structs.replace(described, expected="one of the listed values")
-        failures = tuple(structs.replace(f, reason="is not a listed value") for f in failures)
     return structs.replace(
         described,
         outcome=_outcome(rule, verdict),

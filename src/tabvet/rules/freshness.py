@@ -14,6 +14,7 @@ from tabvet.rules.grouped import GroupedRule
 # Clocks differ by minutes, and zones by half an hour or more. A date may be a zone ahead.
 _LEEWAY = {"datetime": timedelta(minutes=20), "date": timedelta(hours=14)}
 _NO_TIMESTAMPS = "no timestamps"
+_LATE = "Find out why the data is late, then check again."
 
 
 @rule("freshness")
@@ -51,7 +52,7 @@ class Freshness(GroupedRule):
         value = build.require(column.value, "datetime", "date")
         groups = yield from ask(self.aggregate(scope, "max", value))
         if not any(rows for _, rows in groups.values()):
-            return Verdict(holds=False, tested=0, failed=1, message=_NO_TIMESTAMPS)
+            return Verdict(holds=False, tested=0, failed=1, message=_NO_TIMESTAMPS, advice=_LATE)
         leeway, zone = _LEEWAY[value.type.kind], column.spelling.timezone
         verdicts = {
             group: self._verdict(scope.at, moment_of(newest, zone), leeway, "newest")
@@ -80,7 +81,7 @@ class Freshness(GroupedRule):
             observed=round(age.total_seconds()),
             failed=int(not holds),
             message=f"{found} ({label} {stamp} UTC){hint}",
-            advice=None if holds or hint else "Find out why the data is late, then check again.",
+            advice=None if holds or hint else _LATE,
         )
 
 
