@@ -34,6 +34,11 @@ def write_wide(rows, path):
     pl.DataFrame({f"c{at}": kinds[at % 4]() for at in range(1000)}).write_parquet(path)
 
 
+def write_prose(rows, path):
+    text = pl.col("id").hash().cast(pl.String) + " and a few more words" * 35
+    pl.LazyFrame({"id": np.arange(rows)}).with_columns(text=text).sink_parquet(path)
+
+
 def races(label, file, truth, runs=None):
     for title, flags, error, rival, script in [
         (label, (), 0.02, "qalita-core", "profile_qalita"),
@@ -52,6 +57,8 @@ def cases(bench):
     yield next(races("10k rows, CSV", small / "orders.csv", small / "orders.parquet", runs=9))
     wide = bench.file("wide.parquet", partial(write_wide, bench.rows(20_000)))
     yield next(races("1,000 columns of 20k rows", wide, wide, runs=1))
+    prose = bench.file("prose.parquet", partial(write_prose, bench.rows(1_000_000)))
+    yield Case("1M long, distinct texts", {"tabvet": tabvet("profile", prose, "--json")}, runs=1)
     tenfold = bench.file("tenfold.parquet", partial(write_tenfold, parquet))
     yield Case("50M rows, Parquet", {"tabvet": tabvet("profile", tenfold, "--json")}, runs=1)
     million = bench.orders(1_000_000)

@@ -24,9 +24,9 @@ with tabvet.Pack() as pack:
     pack.score(Completeness(), Duplicates(key="order_id"), Outliers())
 
     late = analytics.failures(orders, pl.col("days") > 2 * promised, limit=1)
-    if late.total:
+    if late.count:
         first = late.rows["order_id"][0]
-        advice = f"Orders that took over {2 * promised} days to ship: {late.total}, first {first}."
+        advice = f"Orders that took over {2 * promised} days to ship: {late.count}, first {first}."
         pack.recommendations.add(advice, type="shipping", level="warning", column="shipped")
 
     pack.figures.declare_measure("orders")

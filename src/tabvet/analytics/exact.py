@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, time
 from fractions import Fraction
-from functools import cache, partial
-from math import ceil
+from functools import cache, lru_cache, partial
+from itertools import pairwise
+from math import ceil, inf, nextafter
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -21,6 +22,7 @@ from tabvet.analytics.streaming import collect, row_count
 VALUES_IN_MEMORY = 6_000_000
 NUMPY_SORTS = (pl.Int64, pl.Float64, pl.Date, pl.Datetime)
 _FEW = 100_000
+_CACHED = 1 << 18
 _WORTH_IMPORTING_NUMPY = 15_000
 _VALUE, _COUNT = pl.col("value"), pl.col("count")
 
@@ -28,16 +30,28 @@ _VALUE, _COUNT = pl.col("value"), pl.col("count")
 def tally(values: pl.Series) -> pl.DataFrame:
     if values.dtype not in NUMPY_SORTS or len(values) < _WORTH_IMPORTING_NUMPY:
         return values.alias("value").value_counts().cast({"count": pl.Int64})
+    return _runs(_sorted(values))
+
+
+def _sorted(values: pl.Series) -> pl.Series:
     import numpy as np  # it sorts faster than Polars groups, and the order is of use later
 
     ordered = np.concatenate([part.to_numpy() for part in values.to_physical().get_chunks()])
     ordered.sort()
-    is_edge = np.ones(len(ordered) + 1, bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
+    return pl.Series("value", ordered).cast(values.dtype).set_sorted()
+
+
+def _runs(ordered: pl.Series) -> pl.DataFrame:
+    """The tally of sorted values."""
+    import numpy as np
+
+    numbers = ordered.to_physical().to_numpy()
+    is_edge = np.ones(len(numbers) + 1, bool)
+    np.not_equal(numbers[1:], numbers[:-1], out=is_edge[1:-1])
     edges = np.flatnonzero(is_edge)
-    distinct = ordered if len(edges) > len(ordered) else ordered[edges[:-1]]
-    value = pl.Series(distinct).cast(values.dtype).set_sorted()
-    return pl.DataFrame({"value": value, "count": np.diff(edges)})
+    if len(edges) <= len(numbers):
+        ordered = pl.Series(numbers[edges[:-1]]).cast(ordered.dtype).set_sorted()
+    return pl.DataFrame({"value": ordered, "count": np.diff(edges)})
 
 
 def detached(counts: pl.DataFrame) -> pl.DataFrame:
@@ -105,8 +119,8 @@ def _nearly_unique(frame: pl.LazyFrame, rows: int, limit: int) -> Counted | None
     repeated = _grouped(frame.filter(suspect))
     top = commonest(repeated, limit)
     if top.filter(_COUNT > 1).height < limit:
-        least = _grouped(frame.filter(~suspect).bottom_k(limit, by="value"))
-        top = commonest(pl.concat([top, least]), limit)
+        least = _grouped(frame.bottom_k(limit + int(repeated["count"].sum()), by="value"))
+        top = commonest(pl.concat([top, least.join(repeated, "value", "anti")]), limit)
     return Counted(top, repeated.height + rows - int(repeated["count"].sum()), rows)
 
 
@@ -116,6 +130,8 @@ def _grouped(frame: pl.LazyFrame) -> pl.DataFrame:
 
 def as_floats(values: pl.Series) -> pl.Series:
     """Places on a number line: dates in days, datetimes in microseconds and times in seconds."""
+    if values.dtype == pl.Float64:
+        return values
     if values.dtype == pl.Decimal:  # through text, it is the float that the same digits give
         values = values.cast(pl.String)
     elif values.dtype == pl.Datetime:
@@ -164,7 +180,7 @@ class Ranking:
         if not self.rows or not fractions:
             return [None] * len(fractions)
         last = self.rows - 1
-        floors = [int(_exactly(fraction) * last) for fraction in fractions]
+        floors = [_rank(fraction, self.rows)[0] for fraction in fractions]
         found = self.at([*floors, *(min(floor + 1, last) for floor in floors)])
         if isinstance(found[floors[0]], date | time):
             places = as_floats(pl.Series(list(found.values())))
@@ -177,27 +193,46 @@ class Ranking:
     def below(self, thresholds: Sequence[Threshold]) -> list[int]:
         """How many values lie below each."""
         totals = [0] * len(thresholds)
-        places = pl.Series([threshold.at for threshold in thresholds], dtype=pl.Float64)
         for counts in self.tallies():
-            line, ends = (
-                as_floats(counts["value"]),
-                pl.Series([0]).append(counts["count"].cum_sum()),
-            )
-            sides = (ends[line.search_sorted(places, side)].to_list() for side in ("left", "right"))
-            for at, found in enumerate(zip(*sides, strict=True)):
-                totals[at] += found[thresholds[at].inclusive]
+            ends = pl.Series([0]).append(counts["count"].cum_sum())
+            found = ends[_below(counts["value"], thresholds)]
+            totals = [total + more for total, more in zip(totals, found, strict=True)]
         return totals
 
 
-@cache
-def _exactly(fraction: float | None) -> Fraction:
-    return Fraction(str(fraction))
+class _SortedValues(Ranking):
+    """A ranking of values that are all in memory. It never holds their whole tally."""
+
+    def __init__(self, ordered: pl.Series) -> None:
+        self._ordered, self.rows = ordered, len(ordered)
+
+    def tallies(self) -> Iterator[pl.DataFrame]:
+        starts = self._ordered.search_sorted(self._ordered[::_CACHED], "left").unique().sort()
+        return (_runs(self._ordered[start:end]) for start, end in pairwise([*starts, self.rows]))
+
+    def at(self, ranks: Iterable[int]) -> dict[int, Any]:
+        return {rank: self._ordered[rank] for rank in ranks}
+
+    def below(self, thresholds: Sequence[Threshold]) -> list[int]:
+        return _below(self._ordered, thresholds)
+
+
+def _below(ordered: pl.Series, thresholds: Sequence[Threshold]) -> list[int]:
+    beyond = [nextafter(at, inf) if inclusive else at for at, inclusive in thresholds]
+    places = pl.Series(beyond, dtype=pl.Float64)
+    return as_floats(ordered).search_sorted(places, "left").to_list()
+
+
+@lru_cache
+def _rank(fraction: float | None, count: int) -> tuple[int, Fraction]:
+    """The rank at or below a quantile, and how far it is towards the next."""
+    return divmod(Fraction(str(fraction)) * (count - 1), 1)
 
 
 def interpolated(below: Any, above: Any, fraction: float | None, count: int) -> Any:
     """The quantile of `count` values, from the two that surround it."""
-    weight = _exactly(fraction) * (count - 1) % 1
-    if not weight or below == above:
+    _, weight = _rank(fraction, count)
+    if below == above or not weight:
         return below
     if isinstance(below, float):
         return below * float(1 - weight) + above * float(weight)
@@ -208,6 +243,9 @@ def interpolated(below: Any, above: Any, fraction: float | None, count: int) -> 
 def ranked(frame: pl.LazyFrame) -> Iterator[Ranking]:
     """Sort in memory if the values are few enough, and else deal them into ranges on disk."""
     rows = row_count(frame)
+    if _suits_numpy(frame, rows):
+        yield _SortedValues(_sorted(collect(frame)["value"]))
+        return
     if rows <= VALUES_IN_MEMORY:
         yield Ranking([partial(_sorted_tally, frame)], rows)
         return
@@ -220,12 +258,15 @@ def ranked(frame: pl.LazyFrame) -> Iterator[Ranking]:
         yield Ranking([partial(_sorted_tally, piece) for piece in pieces], rows)
 
 
+def _suits_numpy(frame: pl.LazyFrame, rows: int) -> bool:
+    return frame.collect_schema()["value"] in NUMPY_SORTS and _FEW < rows <= VALUES_IN_MEMORY
+
+
 def _sorted_tally(frame: pl.LazyFrame) -> pl.DataFrame:
-    dtype, rows = frame.collect_schema()["value"], row_count(frame)
     # A range is overfull only where a value is very common, and then its tally is short.
-    if dtype not in NUMPY_SORTS or not _FEW < rows <= VALUES_IN_MEMORY:
-        return _grouped(frame).sort("value")
-    return _in_order(tally(collect(frame)["value"]))
+    if _suits_numpy(frame, row_count(frame)):
+        return tally(collect(frame)["value"])
+    return _grouped(frame).sort("value")
 
 
 def _in_order(counts: pl.DataFrame) -> pl.DataFrame:

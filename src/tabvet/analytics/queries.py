@@ -72,7 +72,7 @@ def top_k(
 class Failed(NamedTuple):
     """How many rows failed, and the first of them."""
 
-    total: int
+    count: int  # type: ignore[assignment]  # a tuple's `count` method is of no use here
     rows: pl.DataFrame
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from tabvet.analytics.census import EXACT
-from tabvet.engines.measures import Frequencies, Repeats, Study, ask
+from tabvet.engines.measures import ROWS, Frequencies, Repeats, Study, ask
 from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
 from tabvet.expr.tree import Expr
@@ -31,7 +31,7 @@ def repeated_rows_knowing(
     columns: Sequence[Column], facts: Mapping[str, Facts]
 ) -> Study[Duplicates | None]:
     """Rows that differ in a few varied columns differ, and those few are cheap to read again."""
-    rows = max(each.count + each.missing for each in facts.values())
+    rows = (yield from ask(ROWS))[()].value
     if any(each.distinct == rows and each.method("distinct") == EXACT for each in facts.values()):
         return Duplicates(rows=rows, count=0)
     variety = {column: math.log(facts[column.name].distinct or 1) for column in columns}

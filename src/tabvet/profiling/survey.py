@@ -87,7 +87,8 @@ def _pieces(frame: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
         read = frame.slice(start, size).collect(engine="in-memory")
         yield from read.iter_slices(_PIECE_ROWS)
         start += size
-        fitting = int(size * _SLICE_BYTES / (read.estimated_size() + 1))
+        some = read[::101]
+        fitting = int(some.height * _SLICE_BYTES / (some.estimated_size() + 1))
         size = min(max(fitting, _FIRST_SLICE_ROWS), _SLICE_ROWS)
 
 

@@ -1,0 +1,62 @@
+"""Large columns take shorter ways to their facts. Each must arrive where the plain way does."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tabvet
+from tabvet.analytics import exact
+from tabvet.profiling import profile as profiling
+from tabvet.profiling import shapes
+
+ROWS = 400_000
+
+
+@pytest.fixture(autouse=True)
+def by_column(monkeypatch):
+    monkeypatch.setattr(profiling, "_CELLS_IN_ONE_READ", 0)
+
+
+def commonest(values, limit):
+    return sorted(Counter(values).items(), key=lambda pair: (-pair[1], pair[0]))[:limit]
+
+
+def test_exact_numbers_agree_with_numpy_where_one_value_spans_the_pieces(tmp_path):
+    rng = np.random.default_rng(3)
+    x = np.concatenate([rng.normal(size=ROWS // 4), np.full(ROWS, 0.5), [-0.0, 0.0]])
+    pl.DataFrame({"x": rng.permutation(x)}).write_parquet(tmp_path / "t.parquet")
+    found = tabvet.profile(tmp_path / "t.parquet", exact=True)["x"]
+    assert found.distinct == len(np.unique(x))
+    assert [(f.value, f.count) for f in found.top_values] == commonest(x.tolist(), 10)
+    assert found.quantiles["0.01"] == pytest.approx(np.quantile(x, 0.01))
+    edges = [found.histogram[0].low, *(bin.high for bin in found.histogram)]
+    assert [bin.count for bin in found.histogram] == np.histogram(x, edges)[0].tolist()
+    assert found.outliers == len(x) - ROWS
+
+
+@pytest.mark.parametrize("distinct", [5000, 40_000, 10**9])
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.String])
+def test_ties_among_the_commonest_go_to_the_least(distinct, dtype):
+    values = pl.Series(np.random.default_rng(4).integers(0, distinct, 120_000)).cast(dtype)
+    truth = commonest(values, 30)
+    assert exact.commonest(exact.tally(values), 30).rows() == truth
+    assert exact.count_values(values.to_frame("value").lazy(), 30).top.rows() == truth
+
+
+@pytest.mark.parametrize("runs", [False, True])
+def test_matching_the_usual_shapes_counts_as_shaping_each_text_does(runs):
+    forms = ["AB-{}", "AB-{}", "ÉB-{}", "{}é", "x.{}", "{}" + "-a" * 30]
+    texts = pl.Series("value", [forms[n % 6].format(n % 1999 + 1000) for n in range(20_000)])
+    truth = commonest(texts.to_frame().select(shapes.shape(pl.col("value"), runs=runs))["value"], 5)
+    assert shapes.commonest_shapes(exact.tally(texts), 5, runs=runs) == truth
+    assert shapes.commonest_of_many(texts.to_frame().lazy(), texts, 5, runs=runs) == truth
+
+
+@pytest.mark.parametrize(("ids", "repeated"), [(["1", "2", "3"], 0), (["1", "x", "x"], 1)])
+def test_only_a_column_that_is_unique_in_every_row_rules_out_repeats(tmp_path, ids, repeated):
+    pl.DataFrame({"id": ids}).write_parquet(tmp_path / "t.parquet")
+    contract = {"version": 1, "tables": {"t": {"columns": {"id": {"type": "int"}}}}}
+    found = tabvet.profile(tmp_path / "t.parquet", contract, table="t").duplicates
+    assert (found.rows, found.count) == (3, repeated)
