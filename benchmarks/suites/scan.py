@@ -33,7 +33,11 @@ def weight(pick, column):
 
 
 def cases(bench):
-    for rows, label in [(5_000_000, "5M rows, CSV"), (10_000, "10k rows, CSV")]:
+    for rows, label in [
+        (5_000_000, "5M rows, CSV"),
+        (100_000, "100k rows, CSV"),
+        (10_000, "10k rows, CSV"),
+    ]:
         file = bench.orders(rows) / "orders.csv"
         commands = {"tabvet": tabvet("scan", file, "--json"), "`check`": check(file)}
         yield Case(label, commands, verify_findings)

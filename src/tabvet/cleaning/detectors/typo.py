@@ -55,7 +55,7 @@ def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
 
 def _values(tally: Tally) -> Iterator[Suspicion]:
     counts = tally.open.group_by(value=BARE).agg(COUNT.sum())
-    near = [slip for slip in _near_misses(counts, least=2) if _could_be_slip(slip)]
+    near = [slip for slip in _near_misses(counts, least=3) if _could_be_slip(slip)]
     if not near:
         return
     shaped = counts.with_columns(shape=shape(VALUE))
@@ -136,8 +136,15 @@ def _near_misses(counts: pl.DataFrame, least: int) -> list[Slip]:
     usual = usual.head(_MOST_COMPARISONS // rare.height)
     reach = (usual["value"].str.len_chars() // 4).clip(1, _MOST_EDITS).to_numpy()
     distances = _edits(rare["value"], usual["value"], int(reach.max()))
-    rows, columns = ((distances <= reach) & (distances > 0)).nonzero()
-    edits, cells, usual_cells = map(pl.col, ("edits", "cells", "usual_cells"))
+    # Sifted as a matrix, since among codes or addresses nearly every pair is within reach.
+    cells, usual_cells = rare["count"].to_numpy()[:, None], usual["count"].to_numpy()
+    far_commoner = usual_cells >= _TIMES_AS_FREQUENT * cells
+    near = (distances <= reach) & (distances > 0) & (far_commoner | (cells == 1))
+    # What is itself a slip is no model for another.
+    slips = rare["value"].filter((far_commoner & (distances == 1)).any(axis=1))
+    near &= ~usual["value"].is_in(slips.implode()).to_numpy()
+    nearest = distances.min(axis=1, where=near, initial=_MOST_EDITS, keepdims=True)
+    rows, columns = (near & (distances == nearest)).nonzero()
     pairs = pl.DataFrame(
         {
             "rare": rare["value"].gather(rows),
@@ -146,12 +153,9 @@ def _near_misses(counts: pl.DataFrame, least: int) -> list[Slip]:
             "cells": rare["count"].gather(rows),
             "usual_cells": usual["count"].gather(columns),
         }
-    ).filter(usual_cells >= pl.when(cells == 1).then(3).otherwise(cells * _TIMES_AS_FREQUENT))
-    # What is itself a slip is no model for another.
-    slips = pairs.filter(edits == 1, usual_cells >= _TIMES_AS_FREQUENT * cells)["rare"]
-    pairs = pairs.filter(~among(slips, pl.col("usual")))
-    nearest = pairs.filter(edits == edits.min().over("rare"))
-    judged = nearest.with_columns(clear=usual_cells >= 0.9 * usual_cells.sum().over("rare"))
+    )
+    weight = pl.col("usual_cells")
+    judged = pairs.with_columns(clear=weight >= 0.9 * weight.sum().over("rare"))
     return [Slip(*row) for row in judged.unique("rare", keep="first", maintain_order=True).rows()]
 
 
