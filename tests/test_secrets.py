@@ -53,7 +53,7 @@ def test_no_output_has_the_marker(command, cli, write, monkeypatch, caplog):
         )
     cli("check", "--table", "t")
     result = cli(*command.split())
-    assert result.stdout
+    assert result.stdout, result.stderr
     written = [
         p.read_bytes().decode("latin-1")
         for p in Path().rglob("*")

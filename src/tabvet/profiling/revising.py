@@ -55,7 +55,9 @@ class Revision:
         # With no value for a variable, the conditions that use it are unknown, and fail nothing.
         names = set(re.findall(r":(\w+)", str(terms))) - {"today", "now"}
         try:
-            draft = Contract({"tables": self.tables | {self.name: terms}}, path=self.path)
+            # Rules that learn need a history. Here it is empty, so they skip, and none is written.
+            tables = self.tables | {self.name: terms}
+            draft = Contract({"history": True, "tables": tables}, path=self.path)
             target = Target(draft, draft.tables[self.name], part)
             return check_targets([target], Settings(variables=dict.fromkeys(names)))[0]
         except ContractError as error:
