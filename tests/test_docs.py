@@ -1,4 +1,4 @@
-"""The manual stays true. Pages whose examples need more than the shop run them in their own tests."""
+"""The manual stays true. Pages whose examples need more than the shop have their own tests."""
 
 import doctest
 import re

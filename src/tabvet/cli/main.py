@@ -95,7 +95,7 @@ def main() -> None:
     except SystemExit as done:
         _exit_now(done.code if isinstance(done.code, int) else int(done.code is not None))
     except BaseException:  # a fault of ours; Python would exit 1, which means that a check failed
-        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        sys.excepthook(*sys.exc_info())
         _exit_now(2)
 
 

@@ -77,7 +77,5 @@ def advice(report: Report) -> list[str]:
     if report.outcome == "fail" and not steps:
         steps["Mend the data or, if the change is intended: tabvet infer FILE --put --widen"] = None
     if any(check.truncated and check.outcome != "pass" for check in report.checks):
-        steps[
-            "To list more failures, raise --max-failures, or use --failed-rows FILE."
-        ] = None
+        steps["To list more failures, raise --max-failures, or use --failed-rows FILE."] = None
     return list(steps)
