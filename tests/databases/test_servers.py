@@ -19,6 +19,7 @@ from tabvet.engines.studies import engine_for, run_study
 from tabvet.expr import build
 from tabvet.model.errors import ContractError, MeasureError, SourceError
 from tabvet.sources.databases.connect import from_object, list_tables
+from tabvet.sources.databases.database import Database
 from tabvet.sources.opening import open_table
 from tabvet.sources.options import Source
 
@@ -332,3 +333,22 @@ def test_trino_types_arrive_whole(trino):
     )
     with pytest.raises(SourceError, match="there is no table 'absent'"):
         open_table(f"{trino}#absent")
+
+
+@needs("postgres")
+@pytest.mark.parametrize("relation", ["noted", "noted_view"])
+def test_postgres_fetches_a_tables_examples_from_where_the_scan_saw_them(
+    postgres, monkeypatch, relation
+):
+    run(postgres, "DROP TABLE IF EXISTS noted CASCADE")
+    table(postgres, "noted", "id int, n int, s text")
+    rows = "SELECT i, NULLIF(i, 7), repeat('x', 99) FROM generate_series(3000, 1, -1) i"
+    run(postgres, f"INSERT INTO noted {rows}", "CREATE VIEW noted_view AS SELECT * FROM noted")
+    sent, computed = [], Database.computed
+    monkeypatch.setattr(Database, "computed", lambda db, sql: sent.append(sql) or computed(db, sql))
+    columns = {"id": {"unique": True}, "n": {"not_null": True, "min": 3, "max": 2999}}
+    found = checks(f"{postgres}#{relation}", columns | {"s": {"set": ["y"]}})
+    assert [f.key["id"] for f in found["range:n"].failures] == ["1", "2", "3000"]
+    assert [f.key["id"] for f in found["not_null:n"].failures] == ["7"]
+    assert (found["set:s"].failure_count, found["set:s"].failures[0].key) == (3000, {"id": "1"})
+    assert any("ctid = ANY" in sql for sql in sent) == (relation == "noted")

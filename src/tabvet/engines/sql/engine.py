@@ -28,7 +28,7 @@ from tabvet.engines.measures import (
     grouped,
     only,
 )
-from tabvet.engines.sql import answers, raw
+from tabvet.engines.sql import answers, places, raw
 from tabvet.engines.sql.references import joinable
 from tabvet.engines.sql.statements import Ranked, Statements, operand
 from tabvet.engines.studies import measure_apart
@@ -45,7 +45,7 @@ from tabvet.sources.table import Table
 Answers = dict[Any, Any]
 Measures = Sequence[Any]
 
-# Checks with no more failures than this get their examples together, in one more scan.
+# Checks with no more failures than this get their examples together, in one more statement.
 FEW_FAILURES = 100
 _MOST_SHARING = 200
 _MOST_NAMED = 8
@@ -69,6 +69,8 @@ class SqlEngine:
         self.name = table.system if table.database.pushes_down else LocalEngine.name
         self._masked = masked
         self._joinable = cache(partial(joinable, table.database))
+        self._noting: set[Failing] = set()
+        self._places: dict[Failing, bytes] = {}
 
     @cached_property
     def _sql(self) -> Statements:
@@ -111,6 +113,10 @@ class SqlEngine:
         pushed |= {_tested(m): None for m in pushed if isinstance(m, AcrossRows)}
         aggregates = [m for m in only(Aggregate, pushed) if m.of != "quantile"]
         quantiles = [m for m in only(Aggregate, pushed) if m.of == "quantile"]
+        failing = [m for m in only(Failing, pushed) if lowering.fails(m.holds) != build.FALSE]
+        sorts = bool(only(Repeats, pushed))
+        noted = places.worth_noting(self.table, len(failing), beside_a_sort=sorts)
+        self._noting, self._places = set(failing if noted else ()), {}
         steps = []
         if shared := [*(m for m in aggregates if not m.by), *only(Failing, pushed)]:
             steps.append(Step("one scan", shared, self._write_shared, self._run_shared))
@@ -165,8 +171,13 @@ class SqlEngine:
     def _items(self, measure: Failing | Aggregate) -> list[str]:
         if isinstance(measure, Aggregate):
             return ["0"] if measure.of == "quantile" else self._sql.aggregate(measure)
-        conditions = lowering.known(measure.holds), lowering.fails(measure.holds)
-        return list(map(self._sql.count, conditions))
+        tested, fails = (
+            self._sql.count(lowering.known(measure.holds)),
+            lowering.fails(measure.holds),
+        )
+        if measure in self._noting:
+            return [tested, *places.counted_and_noted(self._sql.sql(fails), FEW_FAILURES)]
+        return [tested, self._sql.count(fails)]
 
     def _shared_items(self, measures: Measures) -> list[str]:
         # With no aggregate at all, there would be a row for each of the table's.
@@ -184,6 +195,8 @@ class SqlEngine:
             own = [cells[item] for item in self._items(measure)]
             if isinstance(measure, Failing):
                 found[measure] = Failures(*answers.decoded_row(own, [INT, INT]))
+                if measure in self._noting and found[measure].failed <= FEW_FAILURES:
+                    self._places[measure] = own[2]
             else:
                 found[measure] = {(): answers.statistic(measure, *own)}
         return found
@@ -246,7 +259,10 @@ class SqlEngine:
 
     def _fetch_examples(self, counted: dict[Failing, Failures], measures: Measures) -> Answers:
         limit = self.limit if len(measures) == 1 else FEW_FAILURES * len(measures)
-        rows = self.database.computed(self._sql.first(self._sql.failing(measures), limit))
+        among = self._sql
+        if all(measure in self._places for measure in measures):
+            among = Statements(places.rows_at(self.table, map(self._places.__getitem__, measures)))
+        rows = self.database.computed(among.first(among.failing(measures), limit))
         found = {}
         for flag, measure in enumerate(measures, -len(measures)):
             own = [row for row in rows if answers.decoded(row[flag], INT)][: self.limit]
