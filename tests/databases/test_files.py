@@ -341,3 +341,38 @@ def test_failed_rows_and_split_stream_from_a_database(shop):
 
 def test_an_inferred_contract_passes_its_table(shop):
     assert tabvet.check(f"{shop}#orders", tabvet.infer(f"{shop}#orders")).passed
+
+
+def test_the_sql_rule_finds_placeholders_after_a_backslash(shop):
+    query = r"select '\' as a from {table} o where region <> '/*!'"
+    found = checks(f"{shop}#orders", rules=[{"rule": "sql", "query": query}])
+    assert found["sql"].failure_count == 3
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select cast(c as text) as code from customers c",
+        "select * from customers c(id, code, other)",
+        "select id, code, code from customers where false union all select * from customers",
+    ],
+)
+def test_a_query_cannot_show_a_sensitive_column_under_another_name(query):
+    rules = [{"rule": "sql", "query": query}]
+    terms = contract({"email": {"sensitive": True}}, rules)
+    report = tabvet.check(f"{made('shop.duckdb', SHOP)}#customers", terms)
+    assert failed(report)["sql"] == 3
+    assert "secret-bob" not in json.dumps(report.to_dict())
+
+
+def test_a_query_that_fails_on_a_cell_leaves_the_other_checks():
+    rules = [{"rule": "sql", "query": "select cast(region as integer) from orders"}]
+    found = checks(f"{made('shop.duckdb', SHOP)}#orders", {"paid": {"min": 0}}, rules)
+    assert (found["sql"].outcome, found["range:paid"].failure_count) == ("error", 2)
+
+
+@pytest.mark.parametrize("cell", ["'0000-01-01 00:00:00'", "'2024-02-30 00:00:00'", "'soon'"])
+def test_a_sqlite_timestamp_off_the_calendar_fails_its_type(cell):
+    rows = f"('2024-01-01 10:00:00'), ('2024-01-01T10:00:00.5'), (NULL), ({cell})"
+    made("t.db", f"CREATE TABLE t (at DATETIME); INSERT INTO t VALUES {rows}")
+    assert failed(tabvet.check("t.db", contract({"at": {"type": "datetime"}}))) == {"type:at": 1}

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tabvet.engines.measures import Study, ask
@@ -12,11 +13,9 @@ if TYPE_CHECKING:
     from tabvet.sources.databases.table import DatabaseTable
 
 # Quoted text, comments and `::` are matched only so that what is in them is left alone.
-_PLACEHOLDER = re.compile(
-    r"""'(?:[^'\\]|\\.)*' | "[^"]*" | `[^`]*` | --[^\n]* | /\*.*?\*/ | :: | (\{table\})
-      | (?<![\w\])]):([A-Za-z_]\w*)""",
-    re.VERBOSE | re.DOTALL,
-)
+_PLACEHOLDER = r"""'[^']*' | "[^"]*" | `[^`]*` | --[^\n]* | /\*.*?\*/ | :: | (\{table\})
+    | (?<![\w\])]):([A-Za-z_]\w*)"""
+_ESCAPED_TEXT = r"'(?:[^'\\]|\\.)*'"
 
 
 @rule("sql")
@@ -48,17 +47,19 @@ class Sql(RowRule):
 
         if not isinstance(table := scope.table, DatabaseTable):
             raise MeasureError("a query needs a database. For a file or frame, use 'assert'.")
-        found = yield from ask(Query(self._bound(table, scope)))
+        query = self._bound(table, scope)
+        found = yield from ask(Query(query))
+        shown = self._shown(query, table)
         return Verdict(
             holds=found.total <= self.allowance(0),
             observed=found.total,
             failed=found.total,
-            failures=tuple(self._failure(row, table) for row in found.rows),
+            failures=tuple(_failure(row, shown, table) for row in found.rows),
             message=f"{counted(found.total, 'row')} returned" if found.total else None,
         )
 
     def _bound(self, table: "DatabaseTable", scope: Scope) -> str:
-        from tabvet.sources.databases.queries import admitted
+        from tabvet.sources.databases.queries import admitted, escapes_with_backslash
 
         def replaced(found: re.Match[str]) -> str:
             if found[2] and not table.database.pushes_down:
@@ -67,17 +68,27 @@ class Sql(RowRule):
                 return table.sql(scope.variable(found[2]))
             return table.as_relation() if found[1] else found[0]
 
-        return admitted(_PLACEHOLDER.sub(replaced, self.query), table.system)
+        prefix = "" if escapes_with_backslash(table.system) else r"\b[Ee]"
+        pattern = f"(?sx) {prefix}{_ESCAPED_TEXT} | {_PLACEHOLDER}"
+        return admitted(re.sub(pattern, replaced, self.query), table.system)
 
-    def _failure(self, row: dict[str, Any], table: "DatabaseTable") -> Failure:
-        secret = set(map(fold, table.withheld))
-        # A query can give a sensitive column any name, even that of a harmless one.
-        mentions = any(name in self.query.casefold() for name in secret)
-        harmless = {n for n in row if n in table.schema and fold(n) not in secret and not mentions}
-        values = {
-            name: None if cell is None or (secret and name not in harmless) else spell(cell)
-            for name, cell in row.items()
-        }
-        named = table.key and all(values.get(field.name) for field in table.key)
-        key = {field.name: values.pop(field.name) for field in table.key} if named else None
-        return Failure(key=key, values=values or None, reason="is returned by the query")
+    def _shown(self, query: str, table: "DatabaseTable") -> Callable[[str], bool]:
+        """A query can give a sensitive column any name, even that of a harmless one."""
+        from tabvet.sources.databases.queries import keeps_name
+
+        if not (secret := set(map(fold, table.withheld))):
+            return lambda name: True
+        if any(name in self.query.casefold() for name in secret):
+            return lambda name: False
+        kept = keeps_name(query, table.system)
+        return lambda name: name in table.schema and fold(name) not in secret and kept(name)
+
+
+def _failure(row: dict[str, Any], shown: Callable[[str], bool], table: "DatabaseTable") -> Failure:
+    values = {
+        name: spell(cell) if cell is not None and shown(name) else None
+        for name, cell in row.items()
+    }
+    named = table.key and all(values.get(field.name) for field in table.key)
+    key = {field.name: values.pop(field.name) for field in table.key} if named else None
+    return Failure(key=key, values=values or None, reason="is returned by the query")

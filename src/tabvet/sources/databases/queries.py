@@ -2,6 +2,8 @@
 
 import logging
 import re
+from collections.abc import Callable
+from typing import Any
 
 from tabvet.model.errors import ContractError
 
@@ -37,8 +39,7 @@ def admitted(query: str, system: str) -> str:
     import sqlglot
     from sqlglot import exp
 
-    name = _DIALECTS.get(system, system)
-    dialect = sqlglot.Dialect.get_or_raise(name if sqlglot.Dialect.get(name) else None)
+    dialect = _dialect(system)
     try:
         tokens = dialect.tokenize(query)
         statements = [each for each in dialect.parse(query) if each and each.key != "semicolon"]
@@ -50,7 +51,7 @@ def admitted(query: str, system: str) -> str:
         ) from None
     if len(statements) != 1 or not isinstance(statements[0], exp.Query | exp.Values):
         raise ContractError("a query must be one SELECT")
-    if re.search(r"/\*M?!", query):  # MySQL runs what is in such a comment
+    if system in ("mysql", "mariadb") and re.search(r"/\*M?!", query):
         raise ContractError("a query cannot have executable comments")
     for node in statements[0].walk():
         if node.key in _WRITES:
@@ -66,6 +67,30 @@ def admitted(query: str, system: str) -> str:
             raise ContractError(f"a query may read tables only, not the file {node.name!r}")
     end = max(token.end for token in tokens if token.token_type != sqlglot.TokenType.SEMICOLON)
     return f"({query[: end + 1].strip()})"
+
+
+def keeps_name(query: str, system: str) -> Callable[[str], bool]:
+    """Whether a column of an admitted query's result is surely a table's column of that name."""
+    from sqlglot import exp
+
+    tree = _dialect(system).parse(query)[0]
+    by_position = tree.find(exp.SetOperation, exp.Pivot) or any(
+        alias.columns for alias in tree.find_all(exp.TableAlias)
+    )
+    given = {node.alias.casefold() for node in tree.find_all(exp.Alias)}
+    given |= {node.name.casefold() for node in tree.find_all(exp.TableAlias)}
+    return lambda name: not by_position and name.casefold() not in given
+
+
+def escapes_with_backslash(system: str) -> bool:
+    return "\\" in _dialect(system).tokenizer_class.STRING_ESCAPES
+
+
+def _dialect(system: str) -> Any:
+    from sqlglot import Dialect
+
+    name = _DIALECTS.get(system, system)
+    return Dialect.get_or_raise(name if Dialect.get(name) else None)
 
 
 def _names_a_file(schema: str, name: str, system: str) -> bool:

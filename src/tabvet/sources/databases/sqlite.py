@@ -31,11 +31,15 @@ _DATE = Reading(DATE, "CAST({0} AS TEXT)", "{0} IS NOT date({0}, '+0 days') OR {
 def _clock(kind: Any, function: str, width: int) -> Reading:
     """Times are compared as text, so each is padded to six decimals."""
     whole, rest = f"substr({{0}}, 1, {width})", f"substr({{0}}, {width + 1})"
+    malformed = (
+        f"replace({whole}, 'T', ' ') IS NOT {function}({whole}, '+0 days') OR length({rest}) > 7 "
+        f"OR {rest} <> '' AND ({rest} NOT GLOB '.[0-9]*' OR {rest} GLOB '.*[^0-9]*')"
+    )
     return Reading(
         kind,
         f"(replace({{0}}, 'T', ' ') || substr('.000000', length({{0}}) - {width - 1}))",
-        f"replace({whole}, 'T', ' ') IS NOT {function}({whole}, '+0 days') OR length({rest}) > 7 "
-        f"OR {rest} <> '' AND ({rest} NOT GLOB '.[0-9]*' OR {rest} GLOB '.*[^0-9]*')",
+        # SQLite's own spelling is the usual one, and the quickest to confirm.
+        f"{{0}} IS NOT {function}({{0}}, '+0 days') AND ({malformed}) OR {{0}} GLOB '0000-*'",
     )
 
 

@@ -27,6 +27,10 @@ from tabvet.sources.databases.database import (
 from tabvet.sources.table import ROW, Batch, Table, with_location
 
 
+class UnreadableError(SourceError):
+    """The database refused to give these rows, and can take another statement."""
+
+
 class DatabaseTable(Table):
     """Its rows are numbered as they come, which names none of them: `key` does that.
 
@@ -49,6 +53,7 @@ class DatabaseTable(Table):
         self._spellings: Mapping[str, Spelling] = {}
         self._keys: Sequence[Sequence[str]] = ()
         self._surveys = True
+        self._sorted = False
         self._doubts: dict[Expr, bool] = {}
         self.withheld: frozenset[str] = frozenset()
 
@@ -83,6 +88,12 @@ class DatabaseTable(Table):
             table.readings = self.readings
         return table
 
+    def in_key_order(self) -> "DatabaseTable":
+        """The table, streamed in the order of a report's examples where the database can sort."""
+        table = self._changed(_sorted=self.database.pushes_down)
+        table.readings = self.readings
+        return table
+
     def _changed(self, **attributes: Any) -> "DatabaseTable":
         table = copy.copy(self)
         vars(table).update(attributes, _doubts={})
@@ -108,14 +119,22 @@ class DatabaseTable(Table):
     @cached_property
     def readings(self) -> dict[str, Reading]:
         choices = {name: self._choices(column) for name, column in self.stored.items()}
+        chosen = {name: readings[0] for name, readings in choices.items()}
+        if self._surveys:
+            # Most columns are as declared, so the other readings are tried only where one is not.
+            chosen |= self._surveyed({n: [c[0], c[-1]] for n, c in choices.items() if len(c) > 1})
+            others = {n: c[1:] for n, c in choices.items() if len(c) > 2 and chosen[n] is c[-1]}
+            chosen |= self._surveyed(others)
+        return chosen
+
+    def _surveyed(self, choices: Mapping[str, Sequence[Reading]]) -> dict[str, Reading]:
+        """For each column, the first of its readings that holds every cell."""
         probes = dict.fromkeys(
             probe
             for name, readings in choices.items()
             for reading in readings[:-1]
             for probe in _probes(reading, self.stored[name])
         )
-        if not (self._surveys and probes):
-            return {name: readings[0] for name, readings in choices.items()}
         with self._reading():
             found = dict(zip(probes, self.database.one_row([*probes], self.source()), strict=True))
         return {name: _first_fitting(self.stored[name], choices[name], found) for name in choices}
@@ -175,7 +194,13 @@ class DatabaseTable(Table):
             f"{self.database.sent(each.sql.format(self.stored[name].sql), each.type)} AS c{at}"
             for at, (name, each) in enumerate(zip(columns, values, strict=True))
         )
-        return f"SELECT {', '.join(items)}\nFROM {self.source(masked=masked)}"
+        return f"SELECT {', '.join(items)}\nFROM {self.source(masked=masked)}{self._order()}"
+
+    def _order(self) -> str:
+        if not (self._sorted and (dialect := self.database.dialect) and self.key):
+            return ""
+        keys = (dialect.clause("ascending", key.type, self._field_sql(key)) for key in self.key)
+        return f"\nORDER BY {', '.join(keys)}"
 
     def head(self, rows: int) -> pl.DataFrame:
         limited = self.database.pushes_down and self._unpushed == build.TRUE
@@ -221,7 +246,7 @@ class DatabaseTable(Table):
         try:
             yield
         except StatementError as error:
-            raise SourceError(f"cannot read it: {self.told(error)}", where=self.label) from None
+            raise UnreadableError(f"cannot read it: {self.told(error)}", where=self.label) from None
         except pl.exceptions.PolarsError:
             message = "a value does not fit its column's type. Was the table changed meanwhile?"
             raise SourceError(message, where=self.label) from None
