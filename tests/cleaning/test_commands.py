@@ -268,3 +268,12 @@ def test_a_workbook_is_fixed_and_left_as_it_was(cli):
     assert cli("fix", "book.xlsx", "--yes", "-o", "out.csv").exit_code == 0
     assert Path("out.csv").read_text() == "n,s\n1,a\n,b\n3,c\n"
     assert Path("book.xlsx").read_bytes() == before
+
+
+def test_a_contract_repeats_no_fix_and_checks_the_file_written(cli, write):
+    write("t.csv", "id,s\n1,a \n1,b\n")
+    write("tabvet.yaml", "tables: {t: {source: t.csv, columns: {id: {unique: true}, s: {}}}}")
+    fixes = {finding.detector: finding.fix for finding in tabvet.scan().findings}
+    assert (fixes["duplicate_id"].op, fixes["contract"]) == ("drop_rows", None)
+    done = cli("fix", "--yes", "-o", "fixed.csv")
+    assert (done.exit_code, "fixed.csv:3" in done.stdout) == (1, True)

@@ -16,13 +16,13 @@ def blocks(language):
 
 
 def test_the_examples_run(cli, write):
-    people = write("people.csv", *blocks("csv"))
+    sensors = write("sensors.csv", *blocks("csv"))
     for line in "".join(blocks("sh")).splitlines():
         _, *words = shlex.split(line, comments=True)
         assert cli(*words).exit_code == (words[0] == "scan"), line
     assert Path("again.csv").read_bytes() == Path("clean.csv").read_bytes()
     exec(*blocks("python"), {})
-    replayed = tabvet.replay(write("r.yaml", *blocks("yaml")), pl.read_csv(people))
+    replayed = tabvet.replay(write("r.yaml", *blocks("yaml")), pl.read_csv(sensors))
     assert replayed["city"][2] == "Bergen"
 
 

@@ -25,6 +25,7 @@ from tabvet.contract.loading import DEFAULT_NAME, ContractLike
 from tabvet.model.errors import UsageError
 from tabvet.model.files import refuse_overwrite
 from tabvet.sources.opening import open_table
+from tabvet.sources.table import Table
 
 PathLike = str | os.PathLike[str]
 # Given the findings that await a verdict, the verdicts by id. Those left out stay pending.
@@ -96,16 +97,23 @@ def fix(
             current=session.version(),
             remaining=session.scan(),
             output=os.fspath(output) if output else None,
-            report=session.check(),
+            report=None if output else session.check(),
             data=patched_frame(frame, session.patch(), lazy=lazy) if is_frame else None,
         )
         # Last, since a file written into a source folder would be more of the source.
-        steps = session.recipe()
+        steps, source = session.recipe(), session.table()
         if output:
             session.write(output)
         if recipe:
             steps.save(recipe)
+        if output and session.subject.terms:
+            return replace(result, report=session.subject.check(_written(output, source)))
         return result
+
+
+def _written(output: PathLike, source: Table) -> Table:
+    same_format = Path(output).suffix.lower() == natural_suffix(source)
+    return open_table(output, source.dialect if same_format else None)
 
 
 def _rounds(
@@ -181,11 +189,7 @@ def replay(
         if waiting := [each.id for each in outcomes if each.cells and not each.applied]:
             warnings.warn(f"these steps were left out; pass allow={waiting}", stacklevel=2)
         return cleaned
-    if output:
-        same = Path(output).suffix.lower() == natural_suffix(source)
-        result = Held(open_table(output, source.dialect if same else None))
-    else:
-        result = Subject(cleaned, None).original()
+    result = Held(_written(output, source)) if output else Subject(cleaned, None).original()
     return Replayed(
         steps=outcomes,
         remaining=replace(scan_table(subject, result, ScanOptions()), source=result.table.label),

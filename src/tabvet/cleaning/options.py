@@ -1,13 +1,15 @@
 """What a scan looks for."""
 
+import pkgutil
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from tabvet.model.errors import UsageError, did_you_mean
 
-# In the order that they run. A value that one has a fix for is left alone by those after it.
-DETECTORS = (
+# A value that one detector has a fix for is left alone by those after it. Any others run last.
+_PRECEDENCE = (
     "missing",
     "placeholder",
     "format",
@@ -19,6 +21,8 @@ DETECTORS = (
     "duplicate_id",
     "contract",
 )
+_MODULES = pkgutil.iter_modules([str(Path(__file__).with_name("detectors"))])
+DETECTORS = tuple(dict.fromkeys([*_PRECEDENCE, *(module.name for module in _MODULES)]))
 MISSING_TOKENS = ("na", "n/a", "#n/a", "null", "none", "nan", "\\n")
 Bounds = str | tuple[float | None, float | None]
 

@@ -58,6 +58,8 @@ def _fixes(check: CheckResult, column: str, rows: pl.Series, survey: Survey) -> 
     """For the values that no other finding has a better fix for."""
     if check.rule in ("unique", "primary_key") and len(check.columns) == 1:
         drop = DropRows(column=column)
+        if any(each.fix == drop for each in survey.findings):
+            return []
         return [drop] if drop.rows(survey.grid).equals(rows.unique().sort()) else []
     if check.rule not in _ABOUT_VALUES:
         return []
