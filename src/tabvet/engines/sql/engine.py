@@ -189,7 +189,7 @@ class SqlEngine:
 
     def _run_shared(self, measures: Measures) -> Answers:
         row = [c for sql in self._write_shared(measures) for c in self.database.computed(sql)[0]]
-        cells = dict(zip(self._shared_items(measures), row, strict=True)) | {"0": 0}
+        cells: dict[str, Any] = dict(zip(self._shared_items(measures), row, strict=True)) | {"0": 0}
         found: Answers = {}
         for measure in measures:
             own = [cells[item] for item in self._items(measure)]
