@@ -161,3 +161,15 @@ def test_an_open_set_of_codes_may_grow_but_not_change_its_shape(project):
         assert watched.run({"code": codes})["anomaly"].outcome != "fail"
     codes[:40] = [code.replace("-", "") for code in codes[:40]]
     assert watched.run({"code": codes})["anomaly"].failures[0].reason.startswith("new shape")
+
+
+def test_numbers_with_no_type_may_gain_a_digit_but_not_lose_their_zeros(project):
+    def batch(day):
+        return pl.DataFrame({"id": range(110 * day, 110 * day + 110)}).with_columns(
+            zip=(ROW * 421).cast(pl.String).str.zfill(5)
+        )
+
+    watched = project(ANOMALY, source="t.csv")
+    assert "fail" not in [watched.run(batch(day))["anomaly"].outcome for day in range(1, 12)]
+    [failure] = watched.run(batch(12).cast({"zip": pl.Int64}))["anomaly"].failures
+    assert (failure.column, "leading zero" in failure.reason) == ("zip", True)

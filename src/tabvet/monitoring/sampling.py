@@ -113,6 +113,7 @@ def _summaries(sample: pl.DataFrame, values: Sequence[Expr]) -> list[Summary]:
             summary = summary.merged(_of_text(present.cast(pl.String)))
             if value.type == TEXT and (numbers := _numbers_in(column)) is not None:
                 level = _spread(numbers.drop_nulls()) | _moments(numbers, "mean", "std")
+                level |= finite({"padded": present.str.contains("^0[0-9]").mean()})
                 summary, ordered[at] = summary.merged(Summary(level)), numbers
         found.append(summary)
     # Two like columns that change places keep their statistics, but not which is the greater.

@@ -22,6 +22,7 @@ _LABELS = {
     "missing": "missing share",
     "unfit": "share that does not fit the type",
     "zero": "share of zeros",
+    "padded": "share with a leading zero",
     "magnitude": "typical size",
     "places": "usual number of decimal places",
     "length": "mean length",
@@ -31,6 +32,7 @@ _LABELS = {
 _KINDS = {"categories": "value", "shapes": "shape"}
 _SPREADS = {"magnitude": "magnitude_std", "length": "length_std"}
 _GAPS = ("missing", "unfit")
+_FIRM = (*_GAPS, "padded")  # shares that even an uneven table moves only a little
 _WATCHED_SHARES = 6  # of a column's commonest categories or shapes
 _FAR = 20  # times the largest past value, for a minimum or maximum
 # Moves from run to run, in units of chance.
@@ -131,10 +133,24 @@ def _unasked(series: _Series) -> Iterator[_Test | None]:
     yield from (_order(series, other) for other in series.now[1].below)
     yield _variety(series)
     yield from (_extreme(series, name) for name in ("min", "max"))
+    if _all_numbers(series):  # their lengths and shapes change as they pass 999
+        yield _share_of(series, "padded", least=0.1)
+        yield next(_mix(series, "categories"), None)  # new codes, but not their shares
+        return
     yield from _mix(series, "categories")
     if not _familiar(series):
         yield _mean(series, "length", 0.5, 0.05 * series.typical("length"))
         yield from _mix(series, "shapes")
+
+
+def _all_numbers(series: _Series) -> bool:
+    """Whether this is text that spells numbers, as it usually has."""
+    shapes = series.now[1].shapes
+    return (
+        shapes is not None
+        and not any(shape.strip("9.-") for shape in shapes.counts)
+        and len(series.points(_number("padded"))) >= 0.8 * len(series.past)
+    )
 
 
 def _familiar(series: _Series) -> bool:
@@ -217,7 +233,7 @@ def _banded(
         clustering = max(terms.clustering, restlessness / _CALM) if terms.clustering else 1
         by_chance = 1.15 * chance * bands.normal_reach(terms.rate)
         reach = max(least, by_chance, min(by_chance * clustering, most))
-        if name in _GAPS:  # a few more gaps are ordinary in an uneven table, but never many
+        if name in _FIRM:
             reach = max(reach, least * min(clustering**2, 2.5))
         if all(abs(value - each) <= reach * terms.width for each in past[-FEWEST_POINTS:]):
             return None  # as most are, which spares fitting them
@@ -287,7 +303,7 @@ def _share(
         return f"{min(max((eased * (size + 3 / 4) - 3 / 8) / size, 0), 1):.1%}"
 
     # However uneven the table, a share that goes from all to none is news.
-    chance, most = 0.5 / math.sqrt(size), 0 if name in _GAPS else 1.1
+    chance, most = 0.5 / math.sqrt(size), 0 if name in _FIRM else 1.1
     return _banded(series, name, angle, least=least, chance=chance, most=most, show=show)
 
 
