@@ -8,7 +8,7 @@ import polars as pl
 from tabvet.sources.delimited.records import Layout, line_end
 from tabvet.sources.table import MAX_RECORD_BYTES, Flaw
 
-BLOCK_BYTES = 6 << 20
+BLOCK_BYTES = 10 << 20
 INDEX_BYTES = 1 << 15
 _QUOTES_TO_LOOK_BACK = 200
 
