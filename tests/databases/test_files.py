@@ -376,3 +376,13 @@ def test_a_sqlite_timestamp_off_the_calendar_fails_its_type(cell):
     rows = f"('2024-01-01 10:00:00'), ('2024-01-01T10:00:00.5'), (NULL), ({cell})"
     made("t.db", f"CREATE TABLE t (at DATETIME); INSERT INTO t VALUES {rows}")
     assert failed(tabvet.check("t.db", contract({"at": {"type": "datetime"}}))) == {"type:at": 1}
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_a_duckdb_file_that_the_program_has_open_is_read_and_not_written(read_only):
+    path = made("shop.duckdb", SHOP + "CREATE SEQUENCE serial")
+    rules = [{"rule": "sql", "query": "select * from orders where nextval('serial') > 0"}]
+    with duckdb.connect(path, read_only=read_only) as mine:
+        found = checks(f"{path}#orders", {"paid": {"min": 0}, "region": {"kind": "json"}}, rules)
+        assert (found["range:paid"].failure_count, found["sql"].outcome) == (2, "error")
+        assert mine.sql("SELECT last_value FROM duckdb_sequences()").fetchall() == [(None,)]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +88,17 @@ class DuckLink(ArrowLink):
             self._handle.query(RELATION, f"DROP VIEW {RELATION}")
 
 
+class SharedLink(DuckLink):
+    """Our own connection to a file that the calling program has open for writing."""
+
+    def __init__(self, connection: Any) -> None:
+        super().__init__(connection, owned=True)
+        connection.execute("BEGIN READ ONLY")
+
+    def recover(self) -> None:
+        self._handle.execute("ROLLBACK; BEGIN READ ONLY")
+
+
 class DuckDb(Database):
     system, title = "duckdb", "DuckDB"
     listing = Database.listing + " AND table_catalog IN (current_database(), 'temp')"
@@ -114,7 +125,12 @@ def _readings(declared: str) -> list[Reading]:
 def from_file(path: Path) -> Database:
     def connect() -> Link:
         duckdb = driver("duckdb", "DuckDB", "duckdb")
-        return DuckLink(duckdb.connect(str(path), read_only=True, config=_SEALED), owned=True)
+        # A program's connections to one file must be made alike, and ours may not be its first.
+        with suppress(duckdb.ConnectionException):
+            return DuckLink(duckdb.connect(str(path), read_only=True, config=_SEALED), owned=True)
+        with suppress(duckdb.ConnectionException):
+            return DuckLink(duckdb.connect(str(path), read_only=True), owned=True)
+        return SharedLink(duckdb.connect(str(path)))
 
     return DuckDb(connect, path.resolve())
 

@@ -64,7 +64,8 @@ def admitted(query: str, system: str) -> str:
             ):
                 raise ContractError(f"a query may read tables only, so it cannot call {called}()")
         if isinstance(node, exp.Table) and _names_a_file(node.db, node.name, system):
-            raise ContractError(f"a query may read tables only, not the file {node.name!r}")
+            file = ".".join(part.name for part in node.parts)
+            raise ContractError(f"a query may read tables only, not the file {file!r}")
     end = max(token.end for token in tokens if token.token_type != sqlglot.TokenType.SEMICOLON)
     return f"({query[: end + 1].strip()})"
 
