@@ -342,7 +342,7 @@ def test_postgres_fetches_a_tables_examples_from_where_the_scan_saw_them(
 ):
     run(postgres, "DROP TABLE IF EXISTS noted CASCADE")
     table(postgres, "noted", "id int, n int, s text")
-    rows = "SELECT i, NULLIF(i, 7), repeat('x', 99) FROM generate_series(3000, 1, -1) i"
+    rows = "SELECT i, NULLIF(i, 7), repeat('x', 999) FROM generate_series(3000, 1, -1) i"
     run(postgres, f"INSERT INTO noted {rows}", "CREATE VIEW noted_view AS SELECT * FROM noted")
     sent, computed = [], Database.computed
     monkeypatch.setattr(Database, "computed", lambda db, sql: sent.append(sql) or computed(db, sql))
@@ -351,4 +351,4 @@ def test_postgres_fetches_a_tables_examples_from_where_the_scan_saw_them(
     assert [f.key["id"] for f in found["range:n"].failures] == ["1", "2", "3000"]
     assert [f.key["id"] for f in found["not_null:n"].failures] == ["7"]
     assert (found["set:s"].failure_count, found["set:s"].failures[0].key) == (3000, {"id": "1"})
-    assert any("ctid = ANY" in sql for sql in sent) == (relation == "noted")
+    assert any("ctid >=" in sql for sql in sent) == (relation == "noted")

@@ -69,8 +69,8 @@ class SqlEngine:
         self.name = table.system if table.database.pushes_down else LocalEngine.name
         self._masked = masked
         self._joinable = cache(partial(joinable, table.database))
-        self._noting: set[Failing] = set()
-        self._places: dict[Failing, bytes] = {}
+        self._regions: places.Regions | None = None
+        self._failing_in: dict[Failing, Collection[int]] = {}
 
     @cached_property
     def _sql(self) -> Statements:
@@ -113,10 +113,7 @@ class SqlEngine:
         pushed |= {_tested(m): None for m in pushed if isinstance(m, AcrossRows)}
         aggregates = [m for m in only(Aggregate, pushed) if m.of != "quantile"]
         quantiles = [m for m in only(Aggregate, pushed) if m.of == "quantile"]
-        failing = [m for m in only(Failing, pushed) if lowering.fails(m.holds) != build.FALSE]
-        sorts = bool(only(Repeats, pushed))
-        noted = places.worth_noting(self.table, len(failing), beside_a_sort=sorts)
-        self._noting, self._places = set(failing if noted else ()), {}
+        self._regions = places.regions_of(self.table) if only(Failing, pushed) else None
         steps = []
         if shared := [*(m for m in aggregates if not m.by), *only(Failing, pushed)]:
             steps.append(Step("one scan", shared, self._write_shared, self._run_shared))
@@ -171,13 +168,10 @@ class SqlEngine:
     def _items(self, measure: Failing | Aggregate) -> list[str]:
         if isinstance(measure, Aggregate):
             return ["0"] if measure.of == "quantile" else self._sql.aggregate(measure)
-        tested, fails = (
-            self._sql.count(lowering.known(measure.holds)),
-            lowering.fails(measure.holds),
-        )
-        if measure in self._noting:
-            return [tested, *places.counted_and_noted(self._sql.sql(fails), FEW_FAILURES)]
-        return [tested, self._sql.count(fails)]
+        tested, fails = lowering.known(measure.holds), lowering.fails(measure.holds)
+        if self._regions and fails != build.FALSE:
+            return [self._sql.count(tested), self._regions.counting(self._sql.sql(fails))]
+        return [self._sql.count(tested), self._sql.count(fails)]
 
     def _shared_items(self, measures: Measures) -> list[str]:
         # With no aggregate at all, there would be a row for each of the table's.
@@ -194,9 +188,10 @@ class SqlEngine:
         for measure in measures:
             own = [cells[item] for item in self._items(measure)]
             if isinstance(measure, Failing):
+                if self._regions and own[1] != 0:
+                    self._failing_in[measure] = counts = places.counts(own[1])
+                    own[1] = sum(counts.values())
                 found[measure] = Failures(*answers.decoded_row(own, [INT, INT]))
-                if measure in self._noting and found[measure].failed <= FEW_FAILURES:
-                    self._places[measure] = own[2]
             else:
                 found[measure] = {(): answers.statistic(measure, *own)}
         return found
@@ -260,8 +255,9 @@ class SqlEngine:
     def _fetch_examples(self, counted: dict[Failing, Failures], measures: Measures) -> Answers:
         limit = self.limit if len(measures) == 1 else FEW_FAILURES * len(measures)
         among = self._sql
-        if all(measure in self._places for measure in measures):
-            among = Statements(places.rows_at(self.table, map(self._places.__getitem__, measures)))
+        if self._regions and counted[measures[0]].failed <= FEW_FAILURES:
+            regions = (region for measure in measures for region in self._failing_in[measure])
+            among = Statements(self._regions.within(regions))
         rows = self.database.computed(among.first(among.failing(measures), limit))
         found = {}
         for flag, measure in enumerate(measures, -len(measures)):
