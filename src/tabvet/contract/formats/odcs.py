@@ -61,10 +61,10 @@ _OPEN_CLASSIFICATIONS = ("public", "internal", "open", "none", "unclassified", "
 _DESCRIPTIVE = """id name businessName tags examples partitioned partitionKeyPosition
     criticalDataElement encryptedName transformSourceObjects transformLogic transformDescription
     authoritativeDefinitions dataGranularityDescription semanticType synonyms deprecated context
-    logicalType physicalType physicalName primaryKeyPosition""".split()  # noqa: SIM905
+    logicalType physicalType physicalName primaryKeyPosition""".split()
 _DESCRIPTIVE_AT_TOP = """apiVersion kind id name version status tenant tags dataProduct description
     domain support price team roles authoritativeDefinitions customProperties contractCreatedTs
-    slaDefaultElement context""".split()  # noqa: SIM905
+    slaDefaultElement context""".split()
 _SCHEMES = {
     "postgres": "postgresql",
     "sqlserver": "mssql",
