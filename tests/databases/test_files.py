@@ -336,7 +336,28 @@ def test_explain_works_for_files(cli, write):
 def test_failed_rows_and_split_stream_from_a_database(shop):
     terms = contract({"paid": {"min": 0}}, extra_columns="ignore")
     tabvet.check(f"{shop}#orders", terms, failed_rows="failed.csv", split="out")
-    assert sorted(pl.read_csv("failed.csv")["value"]) == [-7, -1]
+    found = pl.read_csv("failed.csv").select("row", "key", "column", "value")
+    assert found.rows() == [(None, "id=20", "paid", -7), (None, "id=30", "paid", -1)]
+
+
+def test_failed_rows_and_split_blame_the_rows_that_the_report_does(shop):
+    rules = [{"rule": "sql", "query": "select id, paid from orders where paid = 5"}]
+    terms = contract({"region": {"unique": True}}, rules, extra_columns="ignore")
+    report = tabvet.check(f"{shop}#orders", terms, split="out")
+    assert report.checks[-2].failures[0].key == {"id": "30"}
+    assert report.failing_rows().select("key", "value", "reason").rows() == [
+        ("id=10", "paid=5", "is returned by the query"),
+        ("id=30", "eu", "repeats an earlier row"),
+    ]
+    assert pl.read_parquet("out/quarantined.parquet")["id"].to_list() == [30]
+
+
+@pytest.mark.parametrize("email", [{}, {"primary_key": True, "sensitive": True}])
+def test_failed_rows_of_a_table_with_no_key_to_show_have_no_place(shop, email):
+    source = {"url": shop, "query": "select email, code from customers where id < 3"}
+    terms = contract({"email": email, "code": {"set": ["a"]}}, source=source)
+    found = tabvet.check(None, terms).failing_rows()
+    assert found.select("row", "key", "value").rows() == [(None, None, "b")]
 
 
 def test_an_inferred_contract_passes_its_table(shop):

@@ -14,13 +14,14 @@ from tabvet.checking.run import Checked
 from tabvet.engines.local.engine import LocalEngine
 from tabvet.engines.local.tallies import OTHER_ROW
 from tabvet.engines.measures import RowMeasure
-from tabvet.expr import functions
+from tabvet.expr import build, functions
 from tabvet.expr.to_polars import to_polars
 from tabvet.expr.tree import Field
 from tabvet.model.results import CheckResult
 from tabvet.model.types import OTHER
 from tabvet.model.values import spell
 from tabvet.rules.base import OTHER_ROW as OTHER_ROW_PHRASE
+from tabvet.sources.databases.table import DatabaseTable
 from tabvet.sources.table import FILE, LINE, ROW, Table
 
 SCHEMA = pl.Schema(
@@ -29,6 +30,7 @@ SCHEMA = pl.Schema(
         "file": pl.String,
         "row": pl.Int64,
         "line": pl.Int64,
+        "key": pl.String,
         "check": pl.String,
         "severity": pl.String,
         "column": pl.String,
@@ -42,28 +44,38 @@ _SORTED_AT_ONCE = 1_000_000
 def all_failures(checked: Checked, table: Table | None = None) -> Iterator[pl.DataFrame]:
     """Frames of `SCHEMA`; at least one. Sensitive values are null, as in any report.
 
-    The checks that failed run again, on `table` if given, and this time keep every row.
+    The checks that failed run again, on `table` if given, and this time keep every row. Unless it
+    is given, a database's rows have a key in place of a number, and come in its order.
     """
+    key = None
+    if table is None and checked.scope:
+        table = in_report_order(checked.scope.table)
+        key = table.key if isinstance(table, DatabaseTable) else None
     with Spool() as spool:
-        found = _Gatherer(checked, spool)
-        if checked.scope:
-            found.gather(table or checked.scope.table)
+        found = _Gatherer(checked, spool, key)
+        if table:
+            found.gather(table)
         parts = max(ceil(found.count / _SORTED_AT_ONCE), 1)
         span = pl.col("row").fill_null(0) // (found.last_row // parts + 1)
         with partitioned(spool.scan(), span, parts) as pieces:
             for piece in pieces:
-                yield analytics.collect(
-                    piece.sort("row", "line", "order", maintain_order=True).drop("order")
-                )
+                rows = piece.sort("row", "line", "order", maintain_order=True).drop("order")
+                unnumbered = rows.with_columns(row=pl.lit(None, pl.Int64))
+                yield analytics.collect(rows if key is None else unnumbered)
+
+
+def in_report_order(table: Table) -> Table:
+    """So that of two equal rows, the one blamed is the one that the report names."""
+    return table.in_key_order() if isinstance(table, DatabaseTable) else table
 
 
 class _Gatherer:
-    def __init__(self, checked: Checked, spool: Spool) -> None:
-        self.checked, self.spool = checked, spool
+    def __init__(self, checked: Checked, spool: Spool, key: tuple[Field, ...] | None) -> None:
+        self.checked, self.spool, self.key = checked, spool, key
         self.count = self.last_row = 0
         self._failed = [check for check in checked.report.checks if check.failure_count]
         self._order = {check.id: at for at, check in enumerate(self._failed)}
-        self._askers: dict[RowMeasure, list[tuple[CheckResult, str]]] = {}
+        self._askers: dict[RowMeasure, list[tuple[CheckResult, str, tuple[Field, ...]]]] = {}
         self._lock = Lock()
         spool.append(pl.DataFrame(schema={**SCHEMA, "order": pl.Int64}))
 
@@ -71,7 +83,12 @@ class _Gatherer:
         for check in self._failed:
             evidence = self.checked.verdicts[check.id].evidence
             for measure, reason in evidence:
-                self._askers.setdefault(measure, []).append((check, reason))
+                keyed = (
+                    structs.replace(measure, show=build.fields_of(*measure.show, *self.key))
+                    if self.key
+                    else measure
+                )
+                self._askers.setdefault(keyed, []).append((check, reason, measure.show))
             if check.rule == "structure":
                 self._gather_flaws(table, check)
             elif not evidence:
@@ -81,13 +98,17 @@ class _Gatherer:
 
     def _take(self, measure: RowMeasure, rows: pl.DataFrame) -> None:
         place = {"file": FILE, "row": ROW, "line": LINE}
-        for check, reason in self._askers[measure]:
+        named = [pl.lit(f"{f.name}=") + _written((f,)).fill_null("") for f in self.key or ()]
+        for check, reason, show in self._askers[measure]:
             before, compared, after = reason.partition(OTHER_ROW_PHRASE)
             other = pl.lit(f"{before}row ") + pl.col(OTHER_ROW).cast(pl.String) + after
+            if self.key is not None:
+                other = pl.lit(f"{before}an earlier row{after}")
             found = rows.select(
                 **{name: pl.col(column) for name, column in place.items() if column in rows},
-                column=pl.lit(", ".join(field.name for field in measure.show) or None),
-                value=_written(measure.show),
+                key=pl.concat_str(named, separator=", ") if named else None,
+                column=pl.lit(", ".join(field.name for field in show) or None),
+                value=_written(show),
                 reason=other if compared else pl.lit(reason),
             )
             self._add(check, found)
@@ -106,8 +127,9 @@ class _Gatherer:
         verdict = self.checked.verdicts[check.id]
         listed: list[dict[str, Any]] = [
             {
+                "key": _named(each.key) or None,
                 "column": each.column,
-                "value": each.value,
+                "value": _named(each.values) if check.rule == "sql" else each.value,
                 "reason": _with_group(each.group, each.reason),
             }
             for each in (verdict.every_failure() if verdict.every_failure else verdict.failures)
@@ -143,9 +165,12 @@ class _Gatherer:
             self.last_row = max(self.last_row, whole.select(pl.col("row").max()).item() or 0)
 
 
+def _named(cells: dict[str, str | None] | None) -> str:
+    return ", ".join(f"{name}={value or ''}" for name, value in (cells or {}).items())
+
+
 def _with_group(group: dict[str, str | None] | None, reason: str) -> str:
-    named = ", ".join(f"{name}={value or ''}" for name, value in (group or {}).items())
-    return f"{reason} where {named}" if named else reason
+    return f"{reason} where {_named(group)}" if group else reason
 
 
 def _written(fields: tuple[Field, ...]) -> pl.Expr:

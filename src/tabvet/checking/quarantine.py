@@ -13,7 +13,7 @@ import polars as pl
 
 from tabvet import analytics
 from tabvet.analytics.spill import Spool
-from tabvet.checking.failures import all_failures
+from tabvet.checking.failures import all_failures, in_report_order
 from tabvet.checking.run import Checked
 from tabvet.expr.to_polars import col
 from tabvet.model.errors import UsageError
@@ -38,7 +38,7 @@ def write_split(checked: Sequence[Checked], folder: Path, inputs: Sequence[Path]
                     f"nothing is split, since {broken.id} could not run: {broken.message}"
                 )
             assert each.scope
-            table = _settled(each.scope.table, stack)
+            table = _settled(in_report_order(each.scope.table), stack)
             suffix = table.kind if table.kind in ("csv", "jsonl") else "parquet"
             if suffix == "jsonl" and table.records() is None:
                 suffix = "parquet"

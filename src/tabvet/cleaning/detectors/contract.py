@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from tabvet.checking.export import failures_frame
+from tabvet.checking.failures import all_failures
 from tabvet.checking.run import Settings, check_targets
 from tabvet.cleaning.detectors import Survey
 from tabvet.cleaning.fixes import DropRows, Fix, SetMissing
@@ -26,7 +26,7 @@ def in_table(survey: Survey) -> Iterator[Suspicion]:
     ]
     if not failed:
         return
-    failures = failures_frame([checked])
+    failures = pl.concat(all_failures(checked, checked.scope.table if checked.scope else None))
     stored = checked.scope.matched if checked.scope else {}
     conditional = {rule.id for rule in survey.target.terms.rules if rule.where}
     for check in failed:
