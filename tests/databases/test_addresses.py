@@ -34,3 +34,21 @@ def test_urls_as_people_type_them(url, password, host):
 def test_a_variable_may_be_the_whole_url(monkeypatch):
     monkeypatch.setenv("URL", "sc://db:15002/;token=abcd")
     assert scrubbed("refused abcd", parsed("${URL}").secrets) == "refused ***"
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "jdbc:postgresql://127.0.0.1/shop?user=app&password=hunter2",
+        "jdbc:postgresql://app:hunter2@127.0.0.1/shop",
+        "postgresql:/app:hunter2@127.0.0.1/shop",
+        "host=127.0.0.1 password=hunter2",
+        "Server=127.0.0.1;Pwd=hunter2",
+    ],
+)
+def test_a_connection_string_that_is_no_url_is_refused_without_its_password(cli, write, written):
+    write("tabvet.yaml", f"tables: {{t: {{source: '{written}'}}}}")
+    for command in (["check"], ["check", written], ["infer", written], ["profile", written]):
+        result = cli(*command)
+        assert (result.exit_code, "hunter2" in result.output) == (2, False)
+        assert "not a URL" in " ".join(result.output.split())

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from tabvet.model.errors import SourceError
 from tabvet.sources.decoding import open_text
-from tabvet.sources.options import CsvOptions, Source, expand_variables
+from tabvet.sources.options import URL_SCHEME, CsvOptions, Source, expand_variables
 from tabvet.sources.resources import STANDARD_INPUT, Resource, display_path, find_files
 from tabvet.sources.table import Table
 
@@ -83,7 +83,10 @@ def as_source(written: str, base: Path, rest: Source | None = None) -> Source:
 
 
 def _open_source(source: Source, url: str, csv: CsvOptions, base: Path) -> Table:
-    if scheme := re.match(r"([A-Za-z][\w.-]+)(?:\+\w+)?://", url):
+    if source.is_garbled_url:
+        message = "this is not a URL. Write one such as postgresql://user:password@host/db."
+        raise SourceError(message, where=str(source))
+    if scheme := URL_SCHEME.match(url):
         module = import_module(SCHEMES.get(scheme[1].lower(), DATABASES))
         table: Table = module.connect(source, url, csv, base)
         return table

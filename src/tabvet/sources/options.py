@@ -10,6 +10,9 @@ from msgspec import Meta
 from tabvet.model.errors import ContractError
 from tabvet.model.types import Options
 
+URL_SCHEME = re.compile(r"([A-Za-z][\w.-]+)(?:\+\w+)?://")
+_STRAY_LOGIN = re.compile(r"(?is)(?<=\w\w:/)/?[^:/]*:.*(?=@)|(?<![^\s;?&])(?:password|pwd)\s*=.*")
+
 
 class Source(Options, kw_only=True):
     """A path, glob, folder or URL, and which part of it is the table."""
@@ -19,12 +22,19 @@ class Source(Options, kw_only=True):
     query: str | None = None
     sheet: str | None = None
 
+    @property
+    def is_garbled_url(self) -> bool:
+        """A JDBC or `host=... password=...` string or a mistyped URL, with a password in it."""
+        is_url = URL_SCHEME.match(self.url) or self.url.startswith("${")
+        return not is_url and bool(_STRAY_LOGIN.search(self.url))
+
     def __str__(self) -> str:
         """The source as written, `${NAME}` unexpanded, less any password or signature in it."""
         shown = self.url
         if "://" in shown:
             shown = re.sub(r"(://[^:/]*:)(?!\$\{\w+\}@).*@", r"\1***@", shown)
             shown = re.sub(r"[?;].*", "", shown)
+        shown = _STRAY_LOGIN.sub("***", shown) if self.is_garbled_url else shown
         part = self.table or self.sheet
         return f"{shown}#{part}" if part else shown
 
