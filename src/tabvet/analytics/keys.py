@@ -90,10 +90,6 @@ def _keys_in_memory(frame: pl.LazyFrame, keys: Sequence[str]) -> int:
 def shared_hashes(frame: pl.LazyFrame, hashed: pl.Expr, rows: int) -> pl.Series | None:
     """Hashes that occur more than once, or None where their rows are too many to hold."""
     hashes = frame.select(hashed.alias("hash"))
-    if rows > KEYS_IN_MEMORY:
-        start = collect(hashes.head(_FEW_ROWS)).to_series()
-        if start.n_unique() < 0.75 * len(start):
-            return None  # no need to sort them all to find that out
     shared: list[pl.Series] = []
     with partitioned(hashes, pl.col("hash"), ceil(rows / HASHES_IN_MEMORY)) as pieces:
         for piece in pieces:
@@ -107,7 +103,7 @@ def shared_hashes(frame: pl.LazyFrame, hashed: pl.Expr, rows: int) -> pl.Series 
 
 
 def _sorted(hashes: pl.LazyFrame, room: int) -> pl.Series | None:
-    """None if there are more than `room`, as when one common key overfills a part."""
+    """None if they are plainly crowded, or more than `room`: one common key can overfill a part."""
     if room < _WORTH_IMPORTING_NUMPY:
         return collect(hashes).to_series().sort()
     import numpy as np
@@ -117,10 +113,17 @@ def _sorted(hashes: pl.LazyFrame, room: int) -> pl.Series | None:
     for batch in batches(hashes):
         if filled + batch.height > room:
             return None
+        if not filled and room > KEYS_IN_MEMORY and _crowded(batch.to_series()):
+            return None
         array[filled : filled + batch.height] = batch.to_series().to_numpy()
         filled += batch.height
     array[:filled].sort()
     return pl.Series(array[:filled])
+
+
+def _crowded(first_hashes: pl.Series) -> bool:
+    some = first_hashes.head(_FEW_ROWS)
+    return some.n_unique() < 0.75 * len(some)
 
 
 def unmatched(

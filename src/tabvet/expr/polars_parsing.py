@@ -8,9 +8,12 @@ only where a cheap test proves that the text was canonical, and an exact form fo
 import re
 from collections.abc import Callable
 from datetime import time
+from functools import partial
+from typing import NamedTuple
 
 import polars as pl
 
+from tabvet.expr.tree import Call
 from tabvet.model import grammar
 from tabvet.model.types import DATE, MAX_DIGITS, TIME, UTC, Type
 
@@ -19,18 +22,22 @@ _WORTH_IMPORTING_NUMPY = 20_000
 _MICROS = pl.Datetime("us")
 
 
-def _parser(
-    dtype: pl.DataType, quick: Callable[[pl.Series], pl.Series], exact: Callable[[], pl.Expr]
-) -> Callable[[pl.Expr], pl.Expr]:
-    def parse(cells: pl.Series) -> pl.Series:
+class Parser(NamedTuple):
+    dtype: pl.DataType
+    quick: Callable[[pl.Series], pl.Series]
+    exact: Callable[[], pl.Expr]
+
+    def __call__(self, text: pl.Expr) -> pl.Expr:
+        return text.map_batches(self.parse, self.dtype, is_elementwise=True)
+
+    def parse(self, cells: pl.Series) -> pl.Series:
+        """Quicker than the expression, which Polars calls anew for each chunk of a column."""
         cells = cells.alias("cell")  # a series looks its own name up, and `*` would be a pattern
-        values = quick(cells)
+        values = self.quick(cells)
         if values.null_count() == cells.null_count():
             return values
         unsure = (values.is_null() & cells.is_not_null()).arg_true()
-        return values.scatter(unsure, cells[unsure].to_frame().select(exact()).to_series())
-
-    return lambda text: text.map_batches(parse, dtype, is_elementwise=True)
+        return values.scatter(unsure, cells[unsure].to_frame().select(self.exact()).to_series())
 
 
 def _kept(values: pl.Series, proven: pl.Series) -> pl.Series:
@@ -89,10 +96,20 @@ def _exact_date() -> pl.Expr:
     return _conforming(_CELL, grammar.DATE).str.to_date("%Y-%m-%d", strict=False)
 
 
-parse_bool = _parser(pl.Boolean(), _quick_bool, _exact_bool)
-parse_int = _parser(pl.Int64(), _quick_int, _exact_int)
-parse_real = _parser(pl.Float64(), _quick_real, _exact_real)
-parse_date = _parser(pl.Date(), _quick_date, _exact_date)
+_PARSERS = {
+    "parse_bool": Parser(pl.Boolean(), _quick_bool, _exact_bool),
+    "parse_int": Parser(pl.Int64(), _quick_int, _exact_int),
+    "parse_real": Parser(pl.Float64(), _quick_real, _exact_real),
+    "parse_date": Parser(pl.Date(), _quick_date, _exact_date),
+}
+
+
+def parser_for(node: Call) -> Parser | None:
+    """The parser that does this operation, if it has a quick form."""
+    if node.op != "parse_datetime":
+        return _PARSERS.get(node.op)
+    zone = node.type.zone or UTC
+    return Parser(_MICROS, partial(_quick_datetime, zone=zone), partial(_exact_datetime, zone))
 
 
 def parse_decimal(text: pl.Expr, precision: int, scale: int) -> pl.Expr:
@@ -108,12 +125,6 @@ def _clock(text: pl.Expr) -> pl.Expr:
     # One width for all, which Polars parses several times as fast as an optional fraction.
     padded = text + pl.lit("00:00:00.000000000").str.slice(text.str.len_bytes())
     return padded.str.to_time("%H:%M:%S.%9f", strict=False)
-
-
-def parse_datetime(text: pl.Expr, zone: str) -> pl.Expr:
-    return _parser(
-        _MICROS, lambda cells: _quick_datetime(cells, zone), lambda: _exact_datetime(zone)
-    )(text)
 
 
 def _quick_datetime(cells: pl.Series, zone: str) -> pl.Series:

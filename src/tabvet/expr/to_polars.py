@@ -49,6 +49,8 @@ def to_polars(node: Expr, computed: Mapping[Expr, str] | None = None) -> pl.Expr
         return pl.lit(node.value, dtype=pl.Int128 if huge else dtype_of(node.type))
     assert isinstance(node, Call)
     args = [to_polars(arg, computed) for arg in node.args]
+    if parser := parsing.parser_for(node):
+        return parser(*args)
     if node.op in _TYPED:
         return _TYPED[node.op](node, *args)
     result: pl.Expr = _PLAIN[node.op](*args, *node.options)
@@ -177,10 +179,6 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "add_micros": lambda value, micros: value + micros.cast(pl.Duration("us")),
     "days_between": lambda end, start: end.cast(pl.Int64) - start.cast(pl.Int64),
     "micros_between": lambda end, start: (end - start).dt.total_microseconds(),
-    "parse_bool": parsing.parse_bool,
-    "parse_int": parsing.parse_int,
-    "parse_real": parsing.parse_real,
-    "parse_date": parsing.parse_date,
     "parse_time": parsing.parse_time,
 }
 _TYPED: dict[str, Callable[..., pl.Expr]] = {
@@ -199,6 +197,5 @@ _TYPED: dict[str, Callable[..., pl.Expr]] = {
     "parse_decimal": lambda node, text: parsing.parse_decimal(
         text, node.options[0], node.type.scale
     ),
-    "parse_datetime": lambda node, text: parsing.parse_datetime(text, node.type.zone or UTC),
     "parse_format": lambda node, text: parsing.parse_format(text, node.options[0], node.type),
 }

@@ -238,8 +238,8 @@ def _inputs(measure: Any) -> tuple[Expr | Field, ...]:
 
 
 def _run(jobs: Sequence[Callable[[], Answers]]) -> Answers:
-    """Two at a time, so that one's single-threaded stretches overlap the other's."""
+    """A few at a time, so that one's single-threaded stretches overlap the others'."""
     answers: Answers = {}
-    for _, done in ahead(lambda job: job(), jobs, 2, held=len(jobs)):
+    for _, done in ahead(lambda job: job(), jobs, 3, held=len(jobs)):
         answers |= done.result()
     return answers

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
-from msgspec import structs
 
 from tabvet.analytics.keys import fingerprint
 from tabvet.analytics.spill import Spool
@@ -18,16 +17,14 @@ from tabvet.engines.measures import (
     Repeats,
     Statistic,
     Structure,
-    grouped,
 )
 from tabvet.expr import build
+from tabvet.expr.polars_parsing import Parser, parser_for
 from tabvet.expr.to_polars import to_polars
 from tabvet.expr.tree import Call, Expr, Field
-from tabvet.model.types import TEXT
 from tabvet.sources.table import ROW, Table, with_location
 
-FEWEST_TO_STACK = 16
-_STACKED = Field(TEXT, "cell")
+FEWEST_TO_JOIN = 16
 
 
 class OnePass:
@@ -121,27 +118,29 @@ class OnePass:
 
 
 class _Stack(NamedTuple):
-    """Columns that are parsed alike, and so can be parsed end to end in one call."""
+    """Stored columns that are parsed alike."""
 
-    parser: pl.Expr
+    parser: Parser
     names: dict[str, str]  # from each stored column to its parsed one
 
     def parse(self, cells: pl.DataFrame) -> Iterator[pl.Series]:
-        joined = pl.concat([cells[name] for name in self.names], rechunk=True)
-        parsed = joined.to_frame(_STACKED.name).select(self.parser).to_series()
+        if len(self.names) < FEWEST_TO_JOIN:
+            yield from (self.parser.parse(cells[old]).alias(new) for old, new in self.names.items())
+            return
+        # A wide table's batches are short, so a call for each column would cost more than its work.
+        parsed = self.parser.parse(pl.concat([cells[name] for name in self.names], rechunk=True))
         for at, name in enumerate(self.names.values()):
             yield parsed.slice(at * cells.height, cells.height).alias(name)
 
 
 def _stacks(parses: Sequence[Call], computed: dict[Expr, str]) -> list[_Stack]:
-    """A wide table's batches are short, so a call for each column would cost more than its work."""
-    plain = [(p, p.args[0].name) for p in parses if isinstance(p.args[0], Field)]
-    stacks = []
-    for alike in grouped(plain, lambda each: structs.replace(each[0], args=())):
-        if len(alike) >= FEWEST_TO_STACK:
-            names = {name: computed.setdefault(p, f"__tabvet_{len(computed)}") for p, name in alike}
-            stacks.append(_Stack(to_polars(structs.replace(alike[0][0], args=(_STACKED,))), names))
-    return stacks
+    """For the parses of columns as they are stored. Their names are added to `computed`."""
+    stacks: dict[object, _Stack] = {}
+    for node in parses:
+        if isinstance(stored := node.args[0], Field) and (parser := parser_for(node)):
+            stack = stacks.setdefault((node.op, node.type), _Stack(parser, {}))
+            computed[node] = stack.names.setdefault(stored.name, f"__tabvet_{len(computed)}")
+    return list(stacks.values())
 
 
 def _hash(measure: Repeats, computed: dict[Expr, str]) -> pl.Expr:
