@@ -5,6 +5,8 @@ from benchmarks.harness import ORDERS_CONTRACT, Case, peer, tabvet
 
 TITLE = "Checking the reference workload"
 SLOWER_PEERS = {"Pointblank": "pointblank", "Soda Core": "soda", "Pandera": "pandera"}
+# It counts both rows of a planted pair, where the others count the second.
+COUNTS_FIRST_OF_REPEATS = ("Pointblank",)
 
 
 def check(file):
@@ -17,6 +19,8 @@ def verify_counts(folder, name, output):
     found = json.loads(output)
     if "tables" in found:
         found = {each["id"]: each["failure_count"] for each in found["tables"][0]["checks"]}
+    if name in COUNTS_FIRST_OF_REPEATS:
+        expected |= {key: 2 * n for key, n in expected.items() if key.startswith("unique:")}
     nonzero = [{key: n for key, n in counts.items() if n} for counts in (found, expected)]
     assert nonzero[0] == nonzero[1], f"{name} found {nonzero[0]}"
 

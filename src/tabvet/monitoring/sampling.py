@@ -52,11 +52,11 @@ class Sampled(Fold[Summaries]):
     def from_stretches(self, frame: pl.LazyFrame, rows: int) -> Summaries:
         """From a few stretches of a columnar table, which is far cheaper than decoding it all."""
         inputs = [to_polars(value).alias(f"__tabvet{n}") for n, value in enumerate(self.inputs())]
+        size = SAMPLE_ROWS // _STRETCHES
+        stretches = pl.concat(frame.slice(rows * n // _STRETCHES, size) for n in range(_STRETCHES))
+        found = analytics.collect(stretches.with_columns(inputs).select(r"^__tabvet\d+$"))
         sample = self.start()
-        for at in range(_STRETCHES):
-            stretch = frame.slice(rows * at // _STRETCHES, SAMPLE_ROWS // _STRETCHES)
-            found = analytics.collect(stretch.with_columns(inputs).select(r"^__tabvet\d+$"))
-            sample.add(found.get_columns())
+        sample.add(found.get_columns())
         return sample.result()
 
 

@@ -1,5 +1,6 @@
 """Serving the app on loopback."""
 
+import logging
 import mimetypes
 import socket
 import threading
@@ -56,6 +57,8 @@ class Server:
         with suppress(KeyboardInterrupt):
             while serving.is_alive():
                 serving.join(0.5)  # on Windows, an endless wait cannot be interrupted
+        # A scan that is under way now loses its temporary files, and nobody waits for its answer.
+        logging.getLogger("uvicorn.error").disabled = True
 
     def stop(self) -> None:
         self._uvicorn.should_exit = True
