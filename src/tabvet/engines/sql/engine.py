@@ -291,7 +291,9 @@ class SqlEngine:
             for m in measures
         }
         self._note(measures, errors)
-        local = LocalEngine(self.table, self.limit)
+        # Otherwise the examples, and which of two equal keys is blamed, would vary from run to run.
+        ordered = self.table.in_key_order() if only(RowMeasure, measures) else self.table
+        local = LocalEngine(ordered, self.limit)
         found = measure_apart(local, list(dict.fromkeys(keyed.values())))
         answered = {measure: found[asked] for measure, asked in keyed.items()}
         for measure in only(RowMeasure, measures):
