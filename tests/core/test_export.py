@@ -132,3 +132,12 @@ def test_split_of_part_of_a_file_keeps_its_header_and_delimiter(write):
     terms = contract({"a": {"type": "int", "max": 1}}, where="a > 0")
     tabvet.check(write("t.csv", "a;a\n0;x\n1;y\n2;z\n"), terms, split="out")
     assert Path("out/passed.csv").read_text() == "a;a\n1;y\n"
+
+
+def test_rows_do_not_pass_rules_that_lack_their_column(write):
+    data, bounded = write("t.csv", "id,amount\n1,-5\n"), {"type": "int", "min": 0}
+    with pytest.raises(tabvet.TabvetError, match="no column 'qty'"):
+        tabvet.check(data, contract({"qty": bounded}), split="out")
+    assert not Path("out/passed.csv").exists()
+    tabvet.check(data, contract({"qty": {**bounded, "optional": True}}), split="out")
+    assert Path("out/passed.csv").read_bytes() == data.read_bytes()

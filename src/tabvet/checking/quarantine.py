@@ -33,10 +33,7 @@ def write_split(checked: Sequence[Checked], folder: Path, inputs: Sequence[Path]
     names = usable_names([quote(each.report.name, safe=" ").strip(".") for each in checked])
     with ExitStack() as stack:
         for name, each in zip(names, checked, strict=True):
-            if broken := next((c for c in each.report.checks if c.outcome == "error"), None):
-                raise UsageError(
-                    f"nothing is split, since {broken.id} could not run: {broken.message}"
-                )
+            _require_judged(each)
             assert each.scope
             table = _settled(in_report_order(each.scope.table), stack)
             suffix = table.kind if table.kind in ("csv", "jsonl") else "parquet"
@@ -52,6 +49,20 @@ def write_split(checked: Sequence[Checked], folder: Path, inputs: Sequence[Path]
             with good.open("wb") as passed, bad.open("wb") as held, _reasons(each, table) as why:
                 writer(table, why, passed, held)
             table.require_unchanged()
+
+
+def _require_judged(checked: Checked) -> None:
+    """Rows that a rule never saw must not be handed on as having passed."""
+    if broken := next((c for c in checked.report.checks if c.outcome == "error"), None):
+        raise UsageError(f"nothing is split, since {broken.id} could not run: {broken.message}")
+    assert checked.scope
+    optional = {name for name, spec in checked.target.terms.spec.columns.items() if spec.optional}
+    if absent := [name for name in checked.scope.unknown if name not in optional]:
+        raise UsageError(
+            f"nothing is split, since there is no column {absent[0]!r} for its rules to judge. "
+            "Check without splitting to see why.",
+            where=checked.report.source,
+        )
 
 
 def _settled(table: Table, stack: ExitStack) -> Table:
