@@ -1,6 +1,7 @@
 """What the writers of other tools' formats share."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,10 @@ from tabvet.rules import Rule
 class TableWriter:
     """One table on its way out. Subclasses have an `on_<rule>` for each rule that they can say."""
 
-    def __init__(self, contract: Contract, terms: TableContract, notes: list[Note]) -> None:
-        self.contract, self.terms, self.notes = contract, terms, notes
+    def __init__(
+        self, contract: Contract, terms: TableContract, notes: list[Note], tables: Sequence[str]
+    ) -> None:
+        self.contract, self.terms, self.notes, self.tables = contract, terms, notes, tables
         self.spec = terms.spec
 
     def carry_rules(self) -> list[Rule]:

@@ -85,8 +85,7 @@ class _Writer(TableWriter):
     def __init__(
         self, contract: Contract, terms: TableContract, notes: list[Note], tables: Sequence[str]
     ) -> None:
-        super().__init__(contract, terms, notes)
-        self.tables = tables
+        super().__init__(contract, terms, notes, tables)
         self.properties = {name: self._property(name, c) for name, c in self.spec.columns.items()}
         self.own: Terms = {}
         self.levels: list[Terms] = []
