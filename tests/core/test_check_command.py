@@ -178,7 +178,7 @@ def test_an_interrupt_stops_at_once_and_cleans_up(write, stop):
     )
     try:
         deadline = time.monotonic() + 60
-        while not any(scratch.glob("tabvet-*/*")) and time.monotonic() < deadline:
+        while not any(scratch.glob("tabvet-*/*/*")) and time.monotonic() < deadline:
             time.sleep(0.02)
         process.send_signal(stop)
         assert b"Traceback" not in process.communicate(timeout=20)[1]

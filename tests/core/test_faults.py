@@ -1,6 +1,5 @@
 """Writers that are killed, run out of space, or meet each other."""
 
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -52,9 +51,7 @@ def test_a_full_disk_changes_nothing(write):
 def test_a_killed_writer_leaves_the_old_file_and_its_draft_is_swept(write):
     target = write("out.csv", "old")
     subprocess.run([sys.executable, "-c", KILLED_WHILE_WRITING], check=False)
-    (draft,) = everything().keys() - {target}
-    assert target.read_text() == "old"
-    os.utime(draft, (0, 0))
+    assert (target.read_text(), b"half" in everything().values()) == ("old", True)
     files.write_text(target, "new")
     assert everything() == {target: b"new"}
 

@@ -1,4 +1,5 @@
 import os
+from itertools import count
 from pathlib import Path
 
 import polars as pl
@@ -15,30 +16,23 @@ def stored():
     return [pl.read_parquet(path).item() for path in sorted(Path("out").glob("*.parquet"))]
 
 
-@pytest.mark.parametrize("steps", range(8))
-def test_a_run_that_is_stopped_while_it_publishes(monkeypatch, steps):
-    """It has eight steps: a new entry, four parts and an entry removed, and two parts moved."""
-    left = iter(range(steps))
+@pytest.mark.parametrize("steps", range(6))
+def test_an_interrupt_while_it_publishes_puts_everything_back(monkeypatch, steps):
+    """Four parts move out, and two move in."""
+    calls, replace = count(), Path.replace
 
-    def counted(action):
-        def step(path, *arguments, **options):
-            if next(left, None) is None:
-                raise KeyboardInterrupt
-            return action(path, *arguments, **options)
-
-        return step
+    def interrupted(path, target):
+        moved = replace(path, target)
+        if next(calls) == steps:
+            raise KeyboardInterrupt
+        return moved
 
     extract(1, 2, 3, 4)
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        for name in ("touch", "unlink", "replace"):
-            patch.setattr(Path, name, counted(getattr(Path, name)))
+    before = sorted(os.listdir("out"))
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
         extract(5, 6)
-    found = stored()
-    assert set(found) <= {1, 2, 3, 4} or set(found) <= {5, 6}
-    assert found == [1, 2, 3, 4] or not Path("out/frame_data_part_1.parquet").exists()
-    extract(7)
-    assert stored() == [7]
-    assert len(list(Path("out").glob(".tabvet-manifest-*"))) == 1
+    assert (stored(), sorted(os.listdir("out"))) == ([1, 2, 3, 4], before)
 
 
 @pytest.mark.parametrize("action", ["os.fsync", "pathlib.Path.touch"])
@@ -52,10 +46,3 @@ def test_a_full_disk_costs_no_earlier_part(monkeypatch, action):
     with pytest.raises(tabvet.TabvetError, match="cannot write: No space left"):
         extract(3)
     assert (stored(), sorted(os.listdir("out"))) == ([1, 2], before)
-
-
-def test_the_drafts_of_killed_runs_are_swept(write):
-    write("out/.tabvet-drafts-x/frame_data.0", "half")
-    os.utime(write("out/.tabvet-drafts-y/.tabvet-extract.lock", "").parent, (0, 0))
-    extract(1)
-    assert not any(Path("out").glob(".tabvet-drafts-*"))

@@ -8,7 +8,6 @@ import os
 import struct
 import subprocess
 import sys
-import tempfile
 import threading
 from contextlib import suppress
 from typing import IO, Any
@@ -17,6 +16,7 @@ import msgspec
 from msgspec import Struct
 
 from tabvet.agent.scopes import Grant
+from tabvet.model.scratch import Scratch
 from tabvet.snapshot.errors import SnapshotError
 
 MAX_OUTPUT_BYTES = 1 << 20
@@ -42,8 +42,8 @@ class Assignment(Struct, frozen=True, kw_only=True):
 class Worker:
     def __init__(self, assignment: Assignment, command: list[str] | None = None) -> None:
         self.isolation: dict[str, Any] | None = None
-        self._scratch = tempfile.TemporaryDirectory(prefix="tabvet-", ignore_cleanup_errors=True)
-        grant, scratch = assignment.grant, self._scratch.name
+        self._scratch = Scratch()
+        grant, scratch = assignment.grant, str(self._scratch.path)
         environment = {k: v for k, v in os.environ.items() if grant.network or k in _PASSED_ON}
         environment |= dict.fromkeys(("TMPDIR", "TEMP", "TMP", "POLARS_TEMP_DIR"), scratch)
         if entries := environment.get("PYTHONPATH"):
@@ -75,7 +75,7 @@ class Worker:
         self._process.kill()
         with suppress(OSError):
             self._process.__exit__(None, None, None)
-        self._scratch.cleanup()
+        self._scratch.remove()
 
     def _exchange(self, messages: list[bytes], seconds: float) -> bytes:
         assert self._process.stdin and self._process.stdout

@@ -4,7 +4,6 @@ import os
 import random
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -13,7 +12,7 @@ import polars as pl
 from tabvet.analytics import streaming
 from tabvet.analytics.guard import Frame, streamable
 from tabvet.expr.to_polars import col
-from tabvet.model.files import replacing
+from tabvet.model.files import replacing, replacing_together
 
 _POSITION = "__tabvet_position"
 _PART = re.compile(r"part_[0-9]{5,}\.parquet")
@@ -103,11 +102,11 @@ def sink(
         return [target]
     require_count(max_rows_per_file, "max_rows_per_file", least=1)
     parts: list[Path] = []
-    with ExitStack() as drafts:
+    with replacing_together(target) as drafts:
 
         def draft_of(number: int) -> Path:
             parts.append(part := target / f"part_{number + 1:05}.parquet")
-            return drafts.enter_context(replacing(part))
+            return drafts.draft(part)
 
         files = pl.PartitionBy(
             target.resolve(),
@@ -118,9 +117,8 @@ def sink(
         frame.sink_parquet(files)
         if not parts:
             pl.DataFrame(schema=frame.collect_schema()).write_parquet(draft_of(0))
-    for stale in set(target.iterdir()).difference(parts):
-        if _PART.fullmatch(stale.name):
-            stale.unlink()
+        earlier = set(target.iterdir()).difference(parts)
+        drafts.outdated += [path for path in earlier if _PART.fullmatch(path.name)]
     return sorted(parts)
 
 

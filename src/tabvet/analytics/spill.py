@@ -10,6 +10,7 @@ import polars as pl
 
 from tabvet.analytics.streaming import batches
 from tabvet.model.errors import UsageError
+from tabvet.model.scratch import Scratch
 
 MEMORY_BYTES = 112 << 20
 _PART = "__tabvet_part"
@@ -23,7 +24,7 @@ class Spool:
         self._held: list[pl.DataFrame] = []
         self._held_bytes = 0
         self._files: list[Path] = []
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._folder: Scratch | None = None
 
     def append(self, rows: pl.DataFrame) -> None:
         self._held.append(rows)
@@ -44,8 +45,8 @@ class Spool:
         if not self._held:
             return
         try:
-            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="tabvet-")
-            self._files.append(Path(self._folder.name, f"{len(self._files)}.arrow"))
+            self._folder = self._folder or Scratch()
+            self._files.append(self._folder.path / f"{len(self._files)}.arrow")
             pl.concat(self._held).write_ipc(self._files[-1])
         except OSError as error:
             raise UsageError(
@@ -60,7 +61,7 @@ class Spool:
     def __exit__(self, *error: object) -> None:
         self._held = []
         if self._folder:
-            self._folder.cleanup()
+            self._folder.remove()
 
 
 @contextmanager

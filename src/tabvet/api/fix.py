@@ -1,7 +1,6 @@
 """`tabvet.fix` and `tabvet.replay`."""
 
 import os
-import tempfile
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack
@@ -24,6 +23,7 @@ from tabvet.cleaning.subject import Held, Subject
 from tabvet.contract.loading import DEFAULT_NAME, ContractLike
 from tabvet.model.errors import UsageError
 from tabvet.model.files import refuse_overwrite
+from tabvet.model.scratch import Scratch
 from tabvet.sources.opening import open_table
 from tabvet.sources.table import Table
 
@@ -76,7 +76,7 @@ def fix(
     )
     with ExitStack() as stack:
         if session.subject.is_frame:
-            session.workspace = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            session.workspace = stack.enter_context(Scratch())
         # Whatever can be refused is refused before the first version is made.
         if output:
             session.require_writable(output)

@@ -17,7 +17,7 @@ from tabvet.checking.failures import all_failures, in_report_order
 from tabvet.checking.run import Checked
 from tabvet.expr.to_polars import col
 from tabvet.model.errors import UsageError
-from tabvet.model.files import refuse_overwrite, replacing
+from tabvet.model.files import refuse_overwrite, replacing_together
 from tabvet.model.names import usable_names
 from tabvet.sources.delimited.table import DelimitedTable
 from tabvet.sources.lazy import LazyTable
@@ -31,7 +31,7 @@ _REASONS, _RECORD = "__tabvet_reasons", "__tabvet_record"
 def write_split(checked: Sequence[Checked], folder: Path, inputs: Sequence[Path]) -> None:
     """With several tables, each gets a folder. No file appears until all are complete."""
     names = usable_names([quote(each.report.name, safe=" ").strip(".") for each in checked])
-    with ExitStack() as stack:
+    with replacing_together(folder) as files, ExitStack() as stack:
         for name, each in zip(names, checked, strict=True):
             _require_judged(each)
             assert each.scope
@@ -43,9 +43,8 @@ def write_split(checked: Sequence[Checked], folder: Path, inputs: Sequence[Path]
             paths = home / f"passed.{suffix}", home / f"quarantined.{suffix}"
             for path in paths:
                 refuse_overwrite(path, inputs)
-            good, bad = (stack.enter_context(replacing(path)) for path in paths)
+            good, bad = map(files.draft, paths)
             writer = {"csv": _split_csv, "jsonl": _split_lines, "parquet": _split_parquet}[suffix]
-            # Closing can still find the disk full, so it comes before any draft takes its place.
             with good.open("wb") as passed, bad.open("wb") as held, _reasons(each, table) as why:
                 writer(table, why, passed, held)
             table.require_unchanged()

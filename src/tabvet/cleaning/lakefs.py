@@ -2,14 +2,14 @@
 
 import os
 import re
-import tempfile
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from tabvet.cleaning.ledger import Version
 from tabvet.cleaning.patch import Patch
 from tabvet.cleaning.rewriting import natural_suffix, write_table
 from tabvet.model.errors import MissingExtraError, SourceError, UsageError
+from tabvet.model.scratch import Scratch
 from tabvet.sources.table import Table
 
 # The same that lakectl reads.
@@ -50,8 +50,8 @@ class Branch:
             path += re.sub(r"[^\w-]+", "_", PurePosixPath(source).name.partition(".")[0]) + suffix
         try:
             self._require_clean(path)
-            with tempfile.TemporaryDirectory(prefix="tabvet-") as folder:
-                write_table(table, Patch(), copy := Path(folder, f"table{suffix}"))
+            with Scratch() as folder:
+                write_table(table, Patch(), copy := folder / f"table{suffix}")
                 upload = self._client.objects_api.upload_object
                 upload(*self._place, path, content=str(copy), **_PATIENCE)
             creation = self._sdk.CommitCreation(

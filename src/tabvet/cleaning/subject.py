@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
@@ -26,6 +25,7 @@ from tabvet.model.errors import SourceError, UsageError
 from tabvet.model.files import file_digest
 from tabvet.model.names import fold, match_names
 from tabvet.model.results import Report
+from tabvet.model.scratch import Scratch
 from tabvet.rules.range import Range
 from tabvet.rules.unchanged import Unchanged
 from tabvet.sources.opening import as_source, open_table
@@ -92,7 +92,7 @@ class Subject:
         self.data = self._own_source() if data is None else data
         self.csv = with_overrides(self.terms.spec.csv if self.terms else CsvOptions(), csv)
         self._original: Held | None = None
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._scratch: Scratch | None = None
 
     def _terms_for(self, data: object, table: str | None) -> TableContract | None:
         contract = self.contract
@@ -184,8 +184,8 @@ class Subject:
         return Held(table if local else self._copied(table))
 
     def _copied(self, table: Table) -> Table:
-        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="tabvet-")
-        copy = Path(self._scratch.name, os.urandom(4).hex() + natural_suffix(table))
+        self._scratch = self._scratch or Scratch()
+        copy = self._scratch.path / (os.urandom(4).hex() + natural_suffix(table))
         if self.is_frame:
             write_frame(self.data, copy)
         else:

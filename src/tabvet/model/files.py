@@ -1,59 +1,116 @@
 """Writing files whole or not at all, and telling whether they changed."""
 
+import errno
 import hashlib
 import os
 import shutil
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 from tabvet.model.errors import UsageError
-
-# A draft that nobody has written to for this long was left by a writer that was killed.
-_ABANDONED_SECONDS = 3600
-_DRAFT = ".tabvet.tmp"
+from tabvet.model.scratch import Scratch, sweep
 
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """Yield a draft path beside `target`. On success the draft takes its place in one step."""
-    real = target.resolve()
-    if real.exists() and not real.is_file() and not real.is_dir():
-        yield target  # a device or a pipe cannot be replaced, only written to
-        return
-    draft = real.with_name(f".{real.name[:100]}.{os.urandom(4).hex()}{_DRAFT}")
+    """Yield a draft path near `target`. On success the draft takes its place in one step."""
+    with writing_to(target):
+        real = target.resolve()
+        if _is_stream(target):
+            yield target
+            return
+        with _draft_of(real) as draft:
+            yield draft
+            _sync(draft)
+            draft.replace(real)
+
+
+class FileSet:
+    """Files that only make sense together. `replacing_together` makes one."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self.drafts: dict[Path, Path] = {}  # by target
+        self.outdated: list[Path] = []  # files of the earlier set that have no successor
+
+    def draft(self, target: Path) -> Path:
+        if _is_stream(target):
+            return target
+        real = target.resolve()
+        self.drafts[real] = self._stack.enter_context(_draft_of(real))
+        return self.drafts[real]
+
+
+@contextmanager
+def replacing_together(folder: Path) -> Iterator[FileSet]:
+    """On success the drafts take their places as `swap` has it, in turn with other such writers."""
+    with writing_to(folder), ExitStack() as stack:
+        yield (files := FileSet(stack))
+        for draft in files.drafts.values():
+            _sync(draft)
+        with locked(folder / "tabvet"):
+            swap([*files.drafts, *files.outdated], files.drafts)
+
+
+def swap(old: Sequence[Path], drafts: dict[Path, Path]) -> None:
+    """Take the `old` files away, and then move the drafts to their targets, the first one last.
+
+    So two sets never mix, and one that has its first file is whole. An error or an interrupt puts
+    everything back. The old files are deleted only afterwards, since that can be slow.
+    """
+    present = [path for path in dict.fromkeys(old) if path.is_file() or path.is_symlink()]
+    folders = {folder: Scratch(folder) for folder in {path.parent for path in present}}
+    moves = [(path, folders[path.parent].path / str(at)) for at, path in enumerate(present)]
+    moves += [(draft, target) for target, draft in reversed(drafts.items())]
     try:
-        real.parent.mkdir(parents=True, exist_ok=True)
-        _sweep(real.parent)
-        draft.touch()
-        if real.exists():
-            shutil.copymode(real, draft)
-        yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(real)
+        for source, target in moves:
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if os.path.lexists(target) and not os.path.lexists(source):
+                target.replace(source)
+        raise
+    finally:
+        for scratch in folders.values():
+            scratch.remove()
+
+
+@contextmanager
+def writing_to(place: Path) -> Iterator[None]:
+    """Report a full disk, or whatever else stops a write, as the user's to mend."""
+    try:
+        yield
     except OSError as error:
-        raise UsageError(f"cannot write: {error.strerror or error}", where=str(target)) from error
+        raise UsageError(f"cannot write: {error.strerror or error}", where=str(place)) from error
     except Exception as error:
         # Polars' Parquet writer has no error of its own for a full disk.
         _, wrapped, cause = str(error).partition("underlying IO error: ")
         if not wrapped:
             raise
-        raise UsageError(f"cannot write: {cause}", where=str(target)) from error
-    finally:
-        if draft.exists():
-            draft.unlink()
+        raise UsageError(f"cannot write: {cause}", where=str(place)) from error
 
 
-@cache
-def _sweep(folder: Path) -> None:
-    """Once for each folder, since one may get thousands of files."""
-    for draft in folder.glob(f".*{_DRAFT}"):
-        with suppress(OSError):
-            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
-                draft.unlink()
+def _is_stream(target: Path) -> bool:
+    """A device or a pipe cannot be replaced, only written to."""
+    return target.exists() and not target.is_file() and not target.is_dir()
+
+
+@contextmanager
+def _draft_of(target: Path) -> Iterator[Path]:
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, f"{target.name} is a folder")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with Scratch(target.parent) as folder:
+        (draft := folder / "draft").touch()
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield draft
+
+
+def _sync(draft: Path) -> None:
+    with draft.open("rb+") as file:
+        os.fsync(file.fileno())
 
 
 @contextmanager
@@ -63,6 +120,7 @@ def locked(target: Path) -> Iterator[None]:
 
     real = target.resolve()
     lock = real.with_name(f".{real.name[:100]}.lock")
+    sweep(real.parent)
     with ExitStack() as stack:
         with suppress(OSError):  # where no lock can be made, the write says what is wrong
             stack.enter_context(FileLock(lock))

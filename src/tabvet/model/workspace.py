@@ -10,6 +10,7 @@ def state_path(workspace: Path, *parts: str, create: bool = False) -> Path:
     folder = workspace / STATE_FOLDER
     if create:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (ignore := folder / ".gitignore").exists():
+        ignore = folder / ".gitignore"
+        if not (ignore.exists() and ignore.stat().st_size):  # a kill or a full disk left it empty
             ignore.write_text("*\n", encoding="utf-8")
     return folder.joinpath(*parts)

@@ -9,10 +9,12 @@ import msgspec
 import polars as pl
 
 from tabvet.model.errors import UsageError
+from tabvet.model.files import replacing_together
 from tabvet.packs.config import Given, Job, load_configs, source_in
 from tabvet.packs.records import Metrics, Recommendations
 from tabvet.packs.scores import Score
 from tabvet.profiling.figures import Figures
+from tabvet.profiling.saving import json_text
 from tabvet.profiling.subjects import short_name
 from tabvet.profiling.typed import TypedTable
 from tabvet.sources.opening import open_table
@@ -82,10 +84,11 @@ class Pack:
     def save(self) -> None:
         """Nothing is written unless all four are well formed."""
         lists = (self.metrics, self.recommendations, self.schemas)
-        for records in lists:
-            records.to_list()
-        for results in (self.figures, *lists):
-            results.save()
+        saved: dict[Path, object] = {records.path: records.to_list() for records in lists}
+        saved[self.figures.path] = self.figures.to_dict()
+        with replacing_together(self.metrics.path.parent) as files:
+            for path, data in saved.items():
+                files.draft(path).write_bytes(json_text(data).encode())
 
     def __enter__(self) -> Self:
         return self

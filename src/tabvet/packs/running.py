@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from tabvet.model.errors import UsageError
-from tabvet.model.files import write_text
+from tabvet.model.files import replacing_together
 from tabvet.packs.config import OVERRIDES, Config, anchored, read_json, source_in
 from tabvet.packs.records import Advice, Metric, Record, require_shape
 from tabvet.profiling.figures import FIGURES_VERSION
@@ -39,11 +39,14 @@ class PackResult(Displayed, frozen=True, kw_only=True):
 
 def new_pack(folder: Path) -> list[Path]:
     """Write a small pack that works, and give its files. No file is ever replaced."""
-    files = {folder / each.stem: each for each in sorted(_TEMPLATE.glob("*.txt"))}
-    if taken := [path for path in files if path.exists()]:
-        raise UsageError("this is there already. Choose another folder.", where=str(taken[0]))
-    for path, template in files.items():
-        write_text(path, template.read_text(encoding="utf-8"))
+    files = {folder / each.stem: each.read_bytes() for each in sorted(_TEMPLATE.glob("*.txt"))}
+    for path, content in files.items():
+        # Without main.py, files that are still as in the template are what a kill left.
+        if path.exists() and (path.name == "main.py" or path.read_bytes() != content):
+            raise UsageError("this is there already. Choose another folder.", where=str(path))
+    with replacing_together(folder) as pack:
+        for path, content in files.items():
+            pack.draft(path).write_bytes(content)
     return list(files)
 
 

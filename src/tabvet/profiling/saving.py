@@ -24,6 +24,10 @@ def jsonable(value: Any) -> Any:
     return value.isoformat() if isinstance(value, date) else plain(value)
 
 
+def json_text(data: object) -> str:
+    return json.dumps(jsonable(data), ensure_ascii=False, indent=2) + "\n"
+
+
 def save_json(path: Path, data: object) -> Path:
-    write_text(path, json.dumps(jsonable(data), ensure_ascii=False, indent=2) + "\n")
+    write_text(path, json_text(data))
     return path

@@ -6,29 +6,25 @@ which source each belongs to, so that a later run removes its own stale parts an
 
 import os
 import re
-import shutil
-import tempfile
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import polars as pl
-from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from tabvet.model import display
 from tabvet.model.errors import UsageError
+from tabvet.model.files import locked, swap, writing_to
+from tabvet.model.scratch import Scratch
 from tabvet.model.threads import ahead
 from tabvet.sources.lazy import first_line
 from tabvet.sources.manifest import Entry, Holder, read_manifest
 
 EXTRACTION_VERSION = 1
-_DRAFTS, _LOCK = ".tabvet-drafts-", ".tabvet-extract.lock"
 _LONGEST_SLUG_BYTES = 150
-_SECONDS_TO_LOCK = 60
 
 
 class Extracted(Struct, frozen=True, kw_only=True):
@@ -113,25 +109,33 @@ class Drafts:
             return
         # These were extracted in full, so their tables that are not here have been dropped.
         databases = {entry.holder.database for entry in entries} - {None}
-        with FileLock(folder / _LOCK):
+        with locked(folder / "tabvet"):
             listed = read_manifest(folder)
             stale = [e for e in listed if e.name in self._entries or e.holder.database in databases]
             replaceable = {path for entry in stale for path in entry.paths(folder)}
             for entry in entries:
                 self._require_free(entry.name, entry.holder, stale)
                 _require_absent(path for path in entry.paths(folder) if path not in replaceable)
-            # In this order, a full disk costs no earlier part, and a kill leaves none unlisted and
-            # no mix of two runs. A table's first part goes first and comes last.
-            for entry in entries:
-                (folder / entry.file_name).touch()
-            for entry in stale:
-                for path in entry.paths(folder):
-                    path.unlink(missing_ok=True)
-                if entry != self._entries.get(entry.name):
-                    (folder / entry.file_name).unlink()
-            for entry in entries:
-                for number, path in reversed(list(enumerate(entry.paths(folder)))):
-                    (self._drafts / f"{entry.name}.{number}").replace(path)
+            # Parts are listed before they arrive and until they have left, so a kill orphans none.
+            new, old = ({folder / e.file_name for e in each} for each in (entries, stale))
+            try:
+                for listing in new:
+                    listing.touch()
+                swap([path for entry in stale for path in entry.paths(folder)], self._parts())
+            except BaseException:
+                new, old = old, new
+                raise
+            finally:
+                for listing in old - new:
+                    listing.unlink(missing_ok=True)
+
+    def _parts(self) -> dict[Path, Path]:
+        """Each part's draft."""
+        return {
+            path: self._drafts / f"{entry.name}.{number}"
+            for entry in self._entries.values()
+            for number, path in enumerate(entry.paths(self._folder))
+        }
 
     def _require_free(self, name: str, holder: Holder, listed: Iterable[Entry]) -> None:
         others = (e for e in listed if e.name == name and e.holder.source != holder.source)
@@ -156,27 +160,13 @@ def _require_absent(paths: Iterable[Path]) -> None:
 def drafting(folder: Path) -> Iterator[Drafts]:
     """Publish the drafts if the block ends well. Otherwise leave the folder as it was."""
     try:
-        with ExitStack() as stack:
+        with writing_to(folder):
             folder.mkdir(parents=True, exist_ok=True)
-            _sweep(folder)
-            place = Path(stack.enter_context(tempfile.TemporaryDirectory("", _DRAFTS, folder)))
-            stack.enter_context(FileLock(place / _LOCK))
-            drafts = Drafts(folder, place)
-            yield drafts
-            drafts.publish()
-    except (OSError, pl.exceptions.PolarsError) as error:
-        cause = getattr(error, "strerror", None) or first_line(error)
-        raise UsageError(f"cannot write: {cause}", where=str(folder)) from None
-
-
-def _sweep(folder: Path) -> None:
-    """Remove the drafts of runs that were killed. A live run holds its lock before its first."""
-    for place in folder.glob(f"{_DRAFTS}*"):
-        with suppress(Timeout, OSError):
-            if any(place.glob("*.0")) or time.time() - place.stat().st_mtime > _SECONDS_TO_LOCK:
-                with FileLock(place / _LOCK, blocking=False):
-                    pass
-                shutil.rmtree(place)
+            with Scratch(folder) as place:
+                yield (drafts := Drafts(folder, place))
+                drafts.publish()
+    except pl.exceptions.PolarsError as error:
+        raise UsageError(f"cannot write: {first_line(error)}", where=str(folder)) from None
 
 
 def _chunks(frames: Iterable[pl.DataFrame], size: int) -> Iterator[pl.DataFrame]:

@@ -6,7 +6,6 @@ import io
 import os
 import shutil
 import sys
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
@@ -15,6 +14,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, BinaryIO, TypeVar
 
 from tabvet.model.errors import SourceError, did_you_mean
+from tabvet.model.scratch import Scratch
 
 P = TypeVar("P", bound=PurePath)
 
@@ -125,8 +125,8 @@ def _stamp(found: os.stat_result) -> tuple[int, ...]:
 
 def _temporary_copy(stream: BinaryIO, label: str, suffix: str = "") -> Path:
     try:
-        with tempfile.NamedTemporaryFile(prefix="tabvet-", suffix=suffix, delete=False) as copy:
-            atexit.register(Path(copy.name).unlink, missing_ok=True)
+        atexit.register((scratch := Scratch()).remove)
+        with (scratch.path / f"copy{suffix}").open("wb") as copy:
             shutil.copyfileobj(stream, copy, 1 << 20)
     except OSError as error:
         raise SourceError(

@@ -1,6 +1,5 @@
 """The JSON API: what each address asks of the catalogue, a workbench or its session."""
 
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +14,7 @@ from tabvet.cleaning.ledger import ledger, set_always_allowed
 from tabvet.cleaning.results import Log, Timeline
 from tabvet.model.errors import UsageError
 from tabvet.model.files import write_text
+from tabvet.model.scratch import Scratch
 from tabvet.render.cleaning import log_csv
 from tabvet.web import reports
 from tabvet.web.catalogue import Catalogue
@@ -100,9 +100,9 @@ def download(bench: Workbench, *, what: str) -> Response:
     if what not in writers:
         raise UsageError(f"there is no {what!r} to download. Use {', '.join(writers)}.")
     ending, write = writers[what]
-    folder = tempfile.TemporaryDirectory(prefix="tabvet-")
-    write(file := Path(folder.name, f"download{ending}"))
-    return FileResponse(file, filename=stem + ending, background=BackgroundTask(folder.cleanup))
+    folder = Scratch()
+    write(file := folder.path / f"download{ending}")
+    return FileResponse(file, filename=stem + ending, background=BackgroundTask(folder.remove))
 
 
 ROUTES = [

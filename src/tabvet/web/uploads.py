@@ -2,11 +2,11 @@
 
 import hashlib
 import re
-import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 
 from tabvet.model.errors import UsageError
+from tabvet.model.scratch import Scratch
 from tabvet.model.workspace import state_path
 
 _FOLDER = "uploads"
@@ -31,8 +31,8 @@ async def keep_upload(workspace: Path, name: str, chunks: AsyncIterator[bytes]) 
     try:
         uploads = state_path(workspace, _FOLDER, create=True)
         uploads.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=uploads) as scratch:
-            with (draft := Path(scratch, name)).open("wb") as file:
+        with Scratch(uploads) as scratch:
+            with (draft := scratch / name).open("wb") as file:
                 async for chunk in chunks:
                     digest.update(chunk)
                     file.write(chunk)

@@ -3,9 +3,6 @@
 import atexit
 import glob
 import re
-import shutil
-import tempfile
-import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
@@ -15,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO, NamedTuple
 
 from tabvet.model.errors import SourceError
+from tabvet.model.scratch import Scratch
 from tabvet.sources.resources import Resource, data_files
 
 
@@ -78,9 +76,8 @@ class Downloaded(Remote):
         # Folders such as `year=2026` are kept, since they are columns.
         *folders, name = (re.sub(r"[\\:]|^\.*$", "_", part) for part in entry.key.split("/"))
         try:
-            root = tempfile.mkdtemp(prefix="tabvet-")
-            weakref.finalize(self, shutil.rmtree, root, ignore_errors=True)
-            self._copy = Path(root, *(folder for folder in folders if "=" in folder), name)
+            self._scratch = Scratch()
+            self._copy = Path(self._scratch.path, *(each for each in folders if "=" in each), name)
             self._copy.parent.mkdir(parents=True, exist_ok=True)
             with self._copy.open("wb") as copy:
                 download(copy)
