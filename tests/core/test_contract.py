@@ -1,13 +1,17 @@
 import json
+from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import jsonschema
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import checks, contract, failing_rows
 
 import tabvet
-from tabvet.contract import reference
+from tabvet.contract import document, reference
 from tabvet.expr import build, functions
 from tabvet.rules import registry
 
@@ -153,3 +157,21 @@ def test_the_json_schema_takes_good_contracts_and_refuses_bad_ones():
 @pytest.mark.parametrize("page", reference.pages())
 def test_generated_pages_are_current(page):
     assert (ROOT / "docs" / page).read_text("utf-8") == reference.pages()[page], "run: make docs"
+
+
+YAML_PARTS = ["a", ": ", " ", "\n", "\n  ", "- ", "[", "]", "{", "}", ", ", " #", "'", '"', "\\"]
+YAML_PARTS += ["007", "NO", "null", "é", "\x85", "\u2028", "\ufeff", "\\ud83d\\ude00", "\\/"]
+
+
+@given(
+    st.sampled_from(["k: %s", "k: [%s]", "k: {a: %s}", 'k: "%s"', "k: '%s'"]),
+    st.lists(st.sampled_from(YAML_PARTS), max_size=5),
+)
+@settings(max_examples=400)
+def test_both_yaml_parsers_read_the_same(frame, parts):
+    def read(with_libyaml):
+        document._composed.cache_clear()
+        with patch.object(document, "_HAS_LIBYAML", with_libyaml), suppress(tabvet.ContractError):
+            return document.read_yaml(frame % "".join(parts), "tabvet.yaml")[0]
+
+    assert read(True) == read(False)

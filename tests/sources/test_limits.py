@@ -77,8 +77,9 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" f
         (ALIASES, "once aliases are expanded"),
         ("a: &a [*a]", "nested more than 64 deep"),
         ("[" * 65 + "x" + "]" * 65, "nested more than 64 deep"),
+        ("- " * 100_000 + "x", "not valid YAML"),
     ],
-    ids=["size", "aliases", "loop", "depth"],
+    ids=["size", "aliases", "loop", "depth", "deeper than the stack"],
 )
 def test_yaml_limits(text, message):
     with pytest.raises(ContractError, match=message):

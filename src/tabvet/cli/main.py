@@ -84,7 +84,7 @@ def cli() -> None:
 
 def main() -> None:
     # Imports make many objects and no garbage; collecting during them takes a tenth of a small run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(400_000)
     # NumPy's BLAS, which tabvet never uses, would start threads that spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, ScalarNode
+import yaml
 
 from tabvet.model.errors import ContractError
 
@@ -17,6 +16,9 @@ MAX_YAML_BYTES = 8 << 20
 MAX_YAML_VALUES = 1_000_000  # after aliases are expanded
 MAX_YAML_DEPTH = 64
 _MERGE = "<<"
+# Before 0.2.6, LibYAML has no limit on depth, and a deep document overflows the stack.
+_HAS_LIBYAML = yaml.__with_libyaml__ and yaml._yaml.get_version() >= (0, 2, 6)
+_READ_OTHERWISE_BY_LIBYAML = "\x85\u2028\u2029\ufeff"
 
 
 class Origin:
@@ -42,8 +44,23 @@ def read_yaml(
     """
     if len(text) > MAX_YAML_BYTES:
         raise ContractError(f"larger than the limit of {MAX_YAML_BYTES >> 20} MiB", where=label)
+    root = _composed(text, label)
+    keys = [key.value for key, _ in root.value] if root and root.id == "mapping" else []
+    reader = _Reader(label, null_is_a_word=not (is_foreign and is_foreign(keys)))
+    return None if root is None else reader.read(root, ()), Origin(label, reader.lines)
+
+
+@lru_cache(maxsize=1)  # a contract that is to be edited has usually just been loaded
+def _composed(text: str, label: str) -> Any:
+    """LibYAML is twenty times as fast, but reads YAML 1.1, and so refuses some JSON."""
+    if _HAS_LIBYAML and not any(mark in text for mark in _READ_OTHERWISE_BY_LIBYAML):
+        with suppress(yaml.YAMLError, UnicodeError):
+            return yaml.compose(text, yaml.CBaseLoader)
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
     try:
-        root = _composed(text)
+        return YAML(typ="base", pure=True).compose(text)
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = ". Put patterns in 'single quotes'" if "escape" in str(error.problem) else ""
@@ -52,15 +69,6 @@ def read_yaml(
         ) from None
     except (YAMLError, RecursionError) as error:
         raise ContractError(f"not valid YAML: {str(error).splitlines()[0]}", where=label) from None
-    keys = [key.value for key, _ in root.value] if isinstance(root, MappingNode) else []
-    reader = _Reader(label, null_is_a_word=not (is_foreign and is_foreign(keys)))
-    return None if root is None else reader.read(root, ()), Origin(label, reader.lines)
-
-
-@lru_cache(maxsize=1)  # a contract that is to be edited has usually just been loaded
-def _composed(text: str) -> Any:
-    # The C parser, which is used if it is installed, refuses some JSON.
-    return YAML(typ="base", pure=True).compose(text)
 
 
 class _Reader:
@@ -78,10 +86,10 @@ class _Reader:
         if len(address) > MAX_YAML_DEPTH:
             raise self._error(node, f"nested more than {MAX_YAML_DEPTH} deep")
         self.lines.setdefault(address, node.start_mark.line + 1)
-        if isinstance(node, ScalarNode):
+        if node.id == "scalar":
             listed = self.null_is_a_word and bool(address) and isinstance(address[-1], int)
             return _joined(node.value) if node.style else _plain_scalar(node.value, listed)
-        if isinstance(node, MappingNode):
+        if node.id == "mapping":
             return self._mapping(node, address)
         return [self.read(item, (*address, at)) for at, item in enumerate(node.value)]
 
@@ -89,7 +97,7 @@ class _Reader:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         for key, value in node.value:
-            if not isinstance(key, ScalarNode):
+            if key.id != "scalar":
                 raise self._error(key, "a key must be text. Put it in quotes.")
             if key.value in own:
                 raise self._error(key, f"{key.value!r} is given twice")
@@ -108,6 +116,8 @@ class _Reader:
 
 def _joined(text: str) -> str:
     """JSON escapes an emoji as two surrogates, which a YAML parser leaves apart."""
+    if text.isascii():
+        return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

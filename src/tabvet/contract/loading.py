@@ -179,14 +179,14 @@ def _table(name: str, written: Any, origin: Origin) -> TableContract:
     origins = {rule.id: origin.of(address) for rule in rules}
     for at, options in _written_rules(spec, address):
         rule = read_rule(options, origin, at)
-        if rule.id in origins:
+        if (id := rule.id) in origins:
             raise ContractError(
-                f"two checks have the id {rule.id!r}; the other is at {origins[rule.id]}. "
+                f"two checks have the id {id!r}; the other is at {origins[id]}. "
                 "Give one of them a 'name'.",
                 where=origin.of(at),
             )
         rules.append(rule)
-        origins[rule.id] = origin.of(at)
+        origins[id] = origin.of(at)
     return TableContract(name, spec, tuple(rules), origins)
 
 

@@ -36,23 +36,29 @@ class ColumnSpec(Spelling, kw_only=True):
 
     def shorthand(self, name: str) -> Iterator[dict[str, Any]]:
         """The rules that the options stand for, as they would be written out."""
-        lengths = {"min": self.min_length, "max": self.max_length}
-        written: list[tuple[object, dict[str, Any]]] = [
-            (self.type, {"rule": "type", "type": self.type, "format": self.format}),
-            (self.not_null, {"rule": "not_null"}),
-            (self.unique, {"rule": "unique"}),
-            (
-                self.min is not None or self.max is not None,
-                {"rule": "range", "min": self.min, "max": self.max},
-            ),
-            (any(n is not None for n in lengths.values()), {"rule": "length", **lengths}),
-            (self.set is not None, {"rule": "set", "values": self.set}),
-            (self.regex is not None, {"rule": "regex", "pattern": self.regex}),
-            (self.kind, {"rule": "kind", "of": self.kind}),
-            (self.increasing, {"rule": "increasing"}),
-        ]
         shared = {"severity": self.severity, "tolerance": self.tolerance, "why": self.why}
-        return ({"column": name, **rule, **shared} for wanted, rule in written if wanted)
+
+        def rule(kind: str, **options: object) -> dict[str, Any]:
+            return {"column": name, "rule": kind, **options, **shared}
+
+        if self.type:
+            yield rule("type", type=self.type, format=self.format)
+        if self.not_null:
+            yield rule("not_null")
+        if self.unique:
+            yield rule("unique")
+        if self.min is not None or self.max is not None:
+            yield rule("range", min=self.min, max=self.max)
+        if self.min_length is not None or self.max_length is not None:
+            yield rule("length", min=self.min_length, max=self.max_length)
+        if self.set is not None:
+            yield rule("set", values=self.set)
+        if self.regex is not None:
+            yield rule("regex", pattern=self.regex)
+        if self.kind:
+            yield rule("kind", of=self.kind)
+        if self.increasing:
+            yield rule("increasing")
 
 
 class TableSpec(Options, kw_only=True):

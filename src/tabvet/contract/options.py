@@ -25,7 +25,9 @@ _PLAIN_WORDS = {
 
 def as_written(value: Any) -> Any:
     """Every scalar as text, so that the option that takes it decides what it means."""
-    if isinstance(value, Mapping):
+    if type(value) in (str, int, bool):  # nearly all are, and the tests below are slower
+        return value if type(value) is str else spell(value)
+    if isinstance(value, dict | Mapping):
         return {spell(key): as_written(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         items = value if isinstance(value, list | tuple) else sorted(value, key=spell)

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from numbers import Integral
-from types import NoneType
 from typing import Any
 
 from tabvet.expr.tree import Call, Expr, Field, Literal, Op
@@ -30,6 +29,8 @@ def lit(value: Operand) -> Expr:
     """A constant of the value's own type; an expression is returned as it is."""
     if isinstance(value, Expr):
         return value
+    if value is None or type(value) is bool:
+        return Literal(NULL if value is None else BOOL, value)
     if isinstance(value, float) and abs(value) < 1e18:
         return lit(Decimal(str(value)))
     if isinstance(value, Decimal):
@@ -38,8 +39,7 @@ def lit(value: Operand) -> Expr:
         return _number(int(value))
     if isinstance(value, datetime) and value.tzinfo:
         return Literal(types.INSTANT, value.astimezone(UTC).replace(tzinfo=None))
-    known = {bool: BOOL, float: REAL, str: TEXT, datetime: types.WALL_CLOCK}
-    known |= {date: types.DATE, time: types.TIME, NoneType: NULL}
+    known = {float: REAL, str: TEXT, datetime: types.WALL_CLOCK, date: types.DATE, time: types.TIME}
     for cls, kind in known.items():
         if isinstance(value, cls):
             return Literal(kind, value)
@@ -83,6 +83,9 @@ def number(operand: Operand) -> Expr:
 def unify(*operands: Operand) -> list[Expr]:
     """The operands, converted to the one type in which all can be compared."""
     values = [lit(operand) for operand in operands]
+    first = values[0].type if values else NULL
+    if all(value.type in (first, NULL) for value in values):
+        return [value if value.type == first else Literal(first, None) for value in values]
     typed = [value for value in values if value.type not in (NULL, TEXT)]
     if not typed:
         common = TEXT if any(value.type == TEXT for value in values) else NULL

@@ -60,7 +60,9 @@ class Expr(Struct, frozen=True, cache_hash=True):
 
     @property
     def fields(self) -> tuple[Field, ...]:
-        return tuple(node for node in self.walk() if isinstance(node, Field))
+        if isinstance(self, Field):
+            return (self,)
+        return tuple([node for node in self.walk() if isinstance(node, Field)])
 
     @property
     def sensitive(self) -> bool:

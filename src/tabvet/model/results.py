@@ -30,7 +30,10 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
 def _as_dict(result: Struct, optional: tuple[str, ...]) -> dict[str, Any]:
     """The fields in order, less the optional ones that are not set."""
     fields = structs.asdict(result)
-    return {k: v for k, v in fields.items() if k not in optional or v not in (None, (), {})}
+    for name in optional:
+        if fields[name] in (None, (), {}):
+            del fields[name]
+    return fields
 
 
 class Failure(Struct, frozen=True, kw_only=True):

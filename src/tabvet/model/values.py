@@ -55,6 +55,8 @@ def spell(value: object) -> str:
 
 def plain(value: object) -> object:
     """A value as strict JSON can hold it: a number where that loses nothing, else text."""
+    if value is None or isinstance(value, int | str):
+        return value
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -67,7 +69,7 @@ def plain(value: object) -> object:
         return float(value) if Decimal(repr(float(value))) == value else spell(value)
     if isinstance(value, float) and math.isfinite(value):
         return value
-    return value if value is None or isinstance(value, int | str) else spell(value)
+    return spell(value)
 
 
 def instant(moment: datetime | date | str | None) -> datetime:

@@ -19,6 +19,7 @@ from tabvet.rules.scope import Scope
 
 Count = Annotated[int, Meta(ge=0)]
 OTHER_ROW = "{other row}"
+_TOLERANCE = r"[0-9]+|(100|[0-9]{0,2}(\.[0-9]+)?)(?<=[0-9]) ?%"
 
 
 class Verdict(Struct, frozen=True, kw_only=True):
@@ -62,7 +63,7 @@ class Rule(Options, kw_only=True):
     @property
     def id(self) -> str:
         parts = (self.rule, ",".join(self.subjects()), getattr(self, "of", None))
-        return self.name or ":".join(part for part in parts if part)
+        return self.name or ":".join(filter(None, parts))
 
 
 class RowRule(Rule, kw_only=True):
@@ -71,9 +72,7 @@ class RowRule(Rule, kw_only=True):
     tolerance: int | str = 0
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(
-            r"[0-9]+|(100|[0-9]{0,2}(\.[0-9]+)?)(?<=[0-9]) ?%", str(self.tolerance)
-        ):
+        if self.tolerance != 0 and not re.fullmatch(_TOLERANCE, str(self.tolerance)):
             raise ValueError(
                 f"tolerance {self.tolerance!r} must be a count, or a share such as 0.5%"
             )
@@ -89,7 +88,9 @@ class RowRule(Rule, kw_only=True):
         return self.assess_rows(self.test(scope), scope)
 
     def assess_rows(self, test: Expr, scope: Scope) -> Study[Verdict]:
-        holds = build.if_(scope.condition(self.where), build.require(test, "bool"))
+        holds = build.require(test, "bool")
+        if self.where is not None:
+            holds = build.if_(scope.condition(self.where), holds)
         shown = [scope.column(name).field for name in self.subjects()]
         measure = Failing(holds, show=build.fields_of(*shown, test))
         return self.judge({measure: (yield from ask(measure))})
@@ -100,18 +101,19 @@ class RowRule(Rule, kw_only=True):
         if not tested:
             return Verdict(holds=None, tested=0, message="no rows to test")
         failed = sum(answer.failed for answer in found.values())
+        evidence = tuple((measure, self.reason(measure)) for measure in found)
         failures = [
-            failure_of(example, measure, self.reason(measure))
-            for measure, answer in found.items()
-            for example in answer.examples
+            failure_of(example, measure, reason)
+            for measure, reason in evidence
+            for example in found[measure].examples
         ]
         return Verdict(
-            holds=failed <= self.allowance(tested),
+            holds=not failed or failed <= self.allowance(tested),
             observed=failed,
             tested=tested,
             failed=failed,
             failures=tuple(sorted(failures, key=lambda failure: failure.row or 0)),
-            evidence=tuple((measure, self.reason(measure)) for measure in found),
+            evidence=evidence,
         )
 
     def allowance(self, tested: int) -> Fraction:
@@ -178,12 +180,12 @@ def names_of(option: str | tuple[str, ...]) -> tuple[str, ...]:
 def require_bounds(low: Scalar | None, high: Scalar | None) -> None:
     if low is None and high is None:
         raise ValueError("give 'min', 'max' or both")
+    if low is None or high is None:
+        return
     try:
         crossed = Decimal(spell(low)) > Decimal(spell(high))
     except ArithmeticError:  # dates and times, which sort as they are written
-        crossed = (
-            None not in (low, high) and len(str(low)) == len(str(high)) and str(low) > str(high)
-        )
+        crossed = len(str(low)) == len(str(high)) and str(low) > str(high)
     if crossed:
         raise ValueError(f"'min' ({low}) is above 'max' ({high})")
 
