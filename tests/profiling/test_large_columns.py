@@ -8,15 +8,9 @@ import pytest
 
 import tabvet
 from tabvet.analytics import exact
-from tabvet.profiling import profile as profiling
 from tabvet.profiling import shapes
 
 ROWS = 400_000
-
-
-@pytest.fixture(autouse=True)
-def by_column(monkeypatch):
-    monkeypatch.setattr(profiling, "_CELLS_IN_ONE_READ", 0)
 
 
 def commonest(values, limit):

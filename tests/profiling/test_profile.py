@@ -8,7 +8,6 @@ import pytest
 from support import contract
 
 import tabvet
-from tabvet.profiling import profile as profiling
 from tabvet.render import render
 
 
@@ -173,11 +172,7 @@ def large():
     )
 
 
-@pytest.mark.parametrize("cells_in_one_read", [0, 10**9])
-def test_estimates_are_close_and_marked_and_exact_removes_them(
-    large, monkeypatch, cells_in_one_read
-):
-    monkeypatch.setattr(profiling, "_CELLS_IN_ONE_READ", cells_in_one_read)
+def test_estimates_are_close_and_marked_and_exact_removes_them(large):
     data = pl.concat([large, large.head(7)])
     data.write_parquet("t.parquet", row_group_size=50_000)
     rough, exact = tabvet.profile("t.parquet"), tabvet.profile("t.parquet", exact=True)

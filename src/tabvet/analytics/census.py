@@ -9,6 +9,7 @@ import polars as pl
 from tabvet.analytics import exact
 from tabvet.analytics.exact import Counted, Ranking
 from tabvet.analytics.spill import Spool
+from tabvet.analytics.tallying import DISTINCT_IN_MEMORY, RunningTally
 
 Question = Literal["distinct", "top", "ranks"]
 METHODS: dict[Question, str] = {
@@ -18,7 +19,6 @@ METHODS: dict[Question, str] = {
 }
 F = TypeVar("F", pl.DataFrame, pl.LazyFrame)
 EXACT = "exact"
-DISTINCT_IN_MEMORY = 1 << 16
 _REPLAYED = 1 << 17
 
 
@@ -47,36 +47,33 @@ class Census:
         self._questions, self._limit, self._spool = questions, limit, spool
         self._observer = observer
         self.tally: pl.DataFrame | None = None  # of all the values, if finishing made one
-        self._tallies: list[pl.DataFrame] | None = []
+        self._counting: RunningTally | None = RunningTally(limit)
         self._dtype: pl.DataType = pl.Null()
 
-    def add(self, values: pl.Series) -> None:
+    def add(self, values: pl.Series, counts: pl.Series | None = None) -> None:
+        """With `counts`, each value stands for so many rows."""
         self._dtype = values.dtype
         if values.is_empty():
             return
-        if not self.rows and len(values) > 1.5 * self._limit:  # a part shows if counting will pay
-            self.add(values.head(trial := int(1.25 * self._limit)))
-            values = values.slice(trial)
-        self.rows += len(values)
-        if self._tallies is not None and sum(map(len, self._tallies)) > self._limit:
-            self._tallies = [exact.merged(self._tallies)] if self._tallies[1:] else self._tallies
-            if self._tallies[0].height > self._limit:
-                self._give_up_counting(self._tallies[0])
-        if self._tallies is None:
-            self._stream(values)
+        self.rows += len(values) if counts is None else int(counts.sum())
+        if self._counting and not self._counting.has_room():
+            self._give_up(self._counting)
+        if self._counting:
+            self._counting.add(values, counts)
         else:
-            self._tallies.append(exact.detached(exact.tally(values)))
+            self._stream(values, counts)
 
     def method(self, question: Question) -> str:
-        return EXACT if self._tallies is not None or self._spool else METHODS[question]
+        return EXACT if self._counting or self._spool else METHODS[question]
 
     @contextmanager
     def finished(self, top: int = 0) -> Iterator[tuple[Counted, Ranking | None]]:
         """The counts, with the `top` commonest values, and the ranking if it was asked for."""
         wants_ranks = "ranks" in self._questions
-        if self._tallies is not None:
-            none = [exact.tally(pl.Series(dtype=self._dtype))]
-            whole = exact.merged(self._tallies) if self._tallies[1:] else (self._tallies or none)[0]
+        if self._counting:
+            whole = self._counting.whole() if self.rows else self._nothing()
+            if wants_ranks:  # which also fixes the order in which floats are summed
+                whole = exact.in_order(whole)
             self._observer(whole["value"], whole["count"])
             self._keep(whole)
             yield exact.summed([whole], top), Ranking.of(_finite(whole)) if wants_ranks else None
@@ -95,28 +92,36 @@ class Census:
     def _keep(self, whole: pl.DataFrame) -> None:
         self.tally = whole
 
-    def _give_up_counting(self, counts: pl.DataFrame) -> None:
+    def _nothing(self) -> pl.DataFrame:
+        return exact.tally(pl.Series(dtype=self._dtype))
+
+    def _give_up(self, counting: RunningTally) -> None:
         from tabvet.analytics.sketches import Sketches  # few columns need NumPy
 
-        self._tallies = None
-        self._sketches = Sketches(self._questions)
-        counts = counts[counts["value"].hash().arg_sort()]  # a tally comes in no fixed order
-        ends = counts["count"].cum_sum()
-        for start in range(0, ends[-1], _REPLAYED):
-            ranks = pl.int_range(start, min(start + _REPLAYED, ends[-1]), eager=True)
-            self._stream(counts["value"][ends.search_sorted(ranks, "right")])
+        self._counting, self._sketches = None, Sketches(self._questions)
+        for values, counts in counting.contents():
+            self._stream(values, counts)
 
-    def _stream(self, values: pl.Series) -> None:
-        self._observer(values, None)
-        if self._spool:
-            self._spool.append(values.to_frame("value"))
-        else:
-            self._sketches.add(values)
+    def _stream(self, values: pl.Series, counts: pl.Series | None) -> None:
+        for rows in [values] if counts is None else _one_by_one(values, counts):
+            self._observer(rows, None)
+            if self._spool:
+                self._spool.append(rows.to_frame("value"))
+            else:
+                self._sketches.add(rows)
 
     def _estimates(self, top: int) -> Counted:
-        none = exact.tally(pl.Series(dtype=self._dtype))
-        commonest = self._sketches.frequent.top(top) if "top" in self._questions else none
+        wanted = "top" in self._questions
+        commonest = self._sketches.frequent.top(top) if wanted else self._nothing()
         return Counted(commonest, min(self._sketches.distinct.estimate(), self.rows), self.rows)
+
+
+def _one_by_one(values: pl.Series, counts: pl.Series) -> Iterator[pl.Series]:
+    """Each value as often as it was counted, in batches."""
+    ends = counts.cum_sum()
+    for start in range(0, ends[-1], _REPLAYED):
+        ranks = pl.int_range(start, min(start + _REPLAYED, ends[-1]), eager=True)
+        yield values[ends.search_sorted(ranks, "right")]
 
 
 def _finite(frame: F) -> F:

@@ -11,13 +11,16 @@ from fractions import Fraction
 from functools import cache, lru_cache, partial
 from itertools import pairwise
 from math import ceil, inf, nextafter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
 from tabvet.analytics import keys
 from tabvet.analytics.spill import partitioned
 from tabvet.analytics.streaming import collect, row_count
+
+if TYPE_CHECKING:
+    from tabvet.analytics.arrays import Numbers
 
 VALUES_IN_MEMORY = 6_000_000
 NUMPY_SORTS = (pl.Int64, pl.Float64, pl.Date, pl.Datetime)
@@ -28,36 +31,38 @@ _VALUE, _COUNT = pl.col("value"), pl.col("count")
 
 
 def tally(values: pl.Series) -> pl.DataFrame:
-    if values.dtype not in NUMPY_SORTS or len(values) < _WORTH_IMPORTING_NUMPY:
-        return values.alias("value").value_counts().cast({"count": pl.Int64})
-    return _runs(_sorted(values))
+    is_flag = values.dtype == pl.Boolean
+    if len(values) < _WORTH_IMPORTING_NUMPY or not (is_flag or values.dtype in NUMPY_SORTS):
+        distinct, counts = values.alias("value").value_counts()
+        return pl.DataFrame([detached(distinct), counts.cast(pl.Int64)])
+    if nulls := values.null_count():
+        missing = pl.DataFrame({"value": values.clear(1), "count": [nulls]})
+        return pl.concat([missing, tally(values.drop_nulls())])
+    if is_flag:
+        true = int(values.sum())
+        both = pl.DataFrame({"value": [False, True], "count": [len(values) - true, true]})
+        return both if 0 < true < len(values) else both.filter(_COUNT > 0)
+    from tabvet.analytics import arrays
+
+    return _as_tally(*arrays.counted(arrays.numbers_of(values)), values.dtype)
 
 
-def _sorted(values: pl.Series) -> pl.Series:
-    import numpy as np  # it sorts faster than Polars groups, and the order is of use later
-
-    ordered = np.concatenate([part.to_numpy() for part in values.to_physical().get_chunks()])
-    ordered.sort()
-    return pl.Series("value", ordered).cast(values.dtype).set_sorted()
+def total(values: pl.Series, counts: pl.Series | None) -> Any:
+    """The sum of the values, or of the flags that are true, each taken `counts` times."""
+    return (values if counts is None else values * counts).sum()
 
 
-def _runs(ordered: pl.Series) -> pl.DataFrame:
-    """The tally of sorted values."""
-    import numpy as np
-
-    numbers = ordered.to_physical().to_numpy()
-    is_edge = np.ones(len(numbers) + 1, bool)
-    np.not_equal(numbers[1:], numbers[:-1], out=is_edge[1:-1])
-    edges = np.flatnonzero(is_edge)
-    if len(edges) <= len(numbers):
-        ordered = pl.Series(numbers[edges[:-1]]).cast(ordered.dtype).set_sorted()
-    return pl.DataFrame({"value": ordered, "count": np.diff(edges)})
+def count_present(values: pl.Series, counts: pl.Series | None) -> int:
+    return values.count() if counts is None else int(total(values.is_not_null(), counts))
 
 
-def detached(counts: pl.DataFrame) -> pl.DataFrame:
+def _as_tally(ordered: "Numbers", counts: "Numbers", dtype: pl.DataType) -> pl.DataFrame:
+    return pl.DataFrame({"value": pl.Series(ordered).cast(dtype).set_sorted(), "count": counts})
+
+
+def detached(values: pl.Series) -> pl.Series:
     """A copy to keep. A few texts picked from a batch would hold all its characters in memory."""
-    values = counts["value"]
-    return counts.with_columns(values + "") if values.dtype == pl.String else counts
+    return values + "" if values.dtype == pl.String else values
 
 
 def merged(tallies: Iterable[pl.DataFrame]) -> pl.DataFrame:
@@ -157,7 +162,7 @@ class Ranking:
 
     @classmethod
     def of(cls, counts: pl.DataFrame) -> "Ranking":
-        return cls([partial(_in_order, counts)], int(counts["count"].sum()))
+        return cls([partial(in_order, counts)], int(counts["count"].sum()))
 
     def tallies(self) -> Iterator[pl.DataFrame]:
         return (piece() for piece in self._pieces)
@@ -203,12 +208,18 @@ class Ranking:
 class _SortedValues(Ranking):
     """A ranking of values that are all in memory. It never holds their whole tally."""
 
-    def __init__(self, ordered: pl.Series) -> None:
-        self._ordered, self.rows = ordered, len(ordered)
+    def __init__(self, values: pl.Series) -> None:
+        from tabvet.analytics import arrays
+
+        self._numbers = arrays.in_order(arrays.numbers_of(values))
+        self._ordered, self.rows = pl.Series(self._numbers).cast(values.dtype), len(values)
 
     def tallies(self) -> Iterator[pl.DataFrame]:
-        starts = self._ordered.search_sorted(self._ordered[::_CACHED], "left").unique().sort()
-        return (_runs(self._ordered[start:end]) for start, end in pairwise([*starts, self.rows]))
+        from tabvet.analytics.arrays import runs
+
+        starts = dict.fromkeys(self._numbers.searchsorted(self._numbers[::_CACHED]))
+        for start, end in pairwise([*starts, self.rows]):
+            yield _as_tally(*runs(self._numbers[start:end]), self._ordered.dtype)
 
     def at(self, ranks: Iterable[int]) -> dict[int, Any]:
         return {rank: self._ordered[rank] for rank in ranks}
@@ -244,7 +255,7 @@ def ranked(frame: pl.LazyFrame) -> Iterator[Ranking]:
     """Sort in memory if the values are few enough, and else deal them into ranges on disk."""
     rows = row_count(frame)
     if _suits_numpy(frame, rows):
-        yield _SortedValues(_sorted(collect(frame)["value"]))
+        yield _SortedValues(collect(frame)["value"])
         return
     if rows <= VALUES_IN_MEMORY:
         yield Ranking([partial(_sorted_tally, frame)], rows)
@@ -269,7 +280,7 @@ def _sorted_tally(frame: pl.LazyFrame) -> pl.DataFrame:
     return _grouped(frame).sort("value")
 
 
-def _in_order(counts: pl.DataFrame) -> pl.DataFrame:
+def in_order(counts: pl.DataFrame) -> pl.DataFrame:
     return counts if _is_in_order(counts) else counts.sort("value")
 
 

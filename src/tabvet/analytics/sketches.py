@@ -6,65 +6,62 @@ estimates.
 
 import math
 from collections.abc import Collection
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from tabvet.analytics.arrays import Numbers, in_order, numbers_of, runs
 from tabvet.analytics.exact import NUMPY_SORTS, Ranking, as_floats, commonest, detached
 
 Hashes = NDArray[np.uint64]
-Keys = NDArray[Any]
 _Points = tuple[NDArray[np.float64], NDArray[np.int64]]
-
-
-# glibc hands each freed megabyte back to the system, and faults it in again for the next batch,
-# until it has seen one larger block freed.
-np.empty(1 << 24, np.uint8)
+_SLOTS = 1 << 16  # the low bits of a hash pick one
+_STEPS, _EXACT_TAIL = 2048, 256
 
 
 class Sketches:
     """The three together, which share one hashing and, for numbers, one sort of each batch."""
 
     def __init__(self, questions: Collection[str]) -> None:
-        self._questions = questions
-        self.distinct, self.frequent, self.digest = (
-            HyperLogLog(),
-            FrequentValues(),
-            QuantileDigest(),
-        )
+        self._wants_top, self._wants_ranks = "top" in questions, "ranks" in questions
+        self.distinct = HyperLogLog()
+        self.frequent = FrequentValues()
+        self.digest = QuantileDigest()
 
     def add(self, values: pl.Series) -> None:
-        keys: Keys = values.hash().to_numpy()
-        self.distinct.add(keys)
-        wants_top, wants_ranks = "top" in self._questions, "ranks" in self._questions
-        if is_own_key := values.dtype in NUMPY_SORTS:
-            keys = values.to_physical().to_numpy()
-        ordered = np.sort(keys) if wants_top or wants_ranks else keys
-        if wants_top:
-            self.frequent.add(values, keys, ordered)
-        if wants_ranks:
-            self.digest.add(pl.Series(ordered).cast(values.dtype) if is_own_key else values.sort())
+        hashes: Hashes = values.hash().to_numpy()
+        slots = hashes.view(np.int64) & (_SLOTS - 1)
+        self.distinct.add(hashes, slots)
+        if self._wants_ranks and values.dtype in NUMPY_SORTS:
+            numbers = numbers_of(values)
+            ordered = in_order(numbers)
+            self.digest.add(pl.Series(ordered).cast(values.dtype))
+            if self._wants_top:
+                self.frequent.add(values, numbers, ordered)
+            return
+        if self._wants_ranks:
+            self.digest.add(values.sort())
+        if self._wants_top:
+            self.frequent.add_hashed(values, hashes, slots)
 
 
 class HyperLogLog:
     """The number of distinct values, with a standard error of 0.4%."""
 
-    _REGISTERS = 1 << 16
     _EMPTY = 2**32 - 1
 
     def __init__(self) -> None:
         # Each register's least hash. Its leading zeros are counted only once, at the end.
-        self._least = np.full(self._REGISTERS, self._EMPTY, np.uint32)
+        self._least = np.full(_SLOTS, self._EMPTY, np.uint32)
 
-    def add(self, hashes: Hashes) -> None:
-        registers, rest = (hashes & 0xFFFF).view(np.int64), (hashes >> 32).astype(np.uint32)
-        np.minimum.at(self._least, registers, rest)
+    def add(self, hashes: Hashes, slots: Numbers) -> None:
+        np.minimum.at(self._least, slots, (hashes >> 32).astype(np.uint32))
 
     def estimate(self) -> int:
         """Ertl's estimator (arXiv:1702.01284), which needs no table of corrections."""
-        size, used = self._REGISTERS, self._least[self._least != self._EMPTY]
+        size, used = _SLOTS, self._least[self._least != self._EMPTY]
         if not len(used):
             return 0
         power = sigma = 1 - len(used) / size
@@ -83,34 +80,49 @@ class FrequentValues:
     """
 
     _SHARE = 5000
+    _FIRST = 100  # are watched however rare, so that a flat column has top values too
 
     def __init__(self) -> None:
-        self._watched: pl.DataFrame | None = None
+        self._values: pl.Series | None = None
+        self._keys: Numbers = np.empty(0, np.uint64)
+        self._counts: Numbers = np.empty(0, np.int64)
 
-    def add(self, values: pl.Series, keys: Keys, ordered: Keys) -> None:
-        """Equal values have equal `keys`, and `ordered` is those keys sorted."""
-        reach = max(len(ordered) // self._SHARE, 1)
-        common = pl.Series(ordered[reach:][ordered[reach:] == ordered[:-reach]])
-        if self._watched is None:  # a flat column has top values too
-            common = pl.concat([common, pl.Series(keys[:100])])
-        elif len(common):
-            common = common.filter(~common.is_in(self._watched["key"].implode()))
-        watched = [] if self._watched is None else [self._watched]
-        if len(common):
-            batch = pl.DataFrame({"value": values, "key": keys})
-            new = batch.filter(pl.col("key").is_in(common.implode())).unique("key")
-            watched.append(new.with_columns(count=pl.lit(0, pl.Int64)))
-        known = pl.concat(watched)
-        wanted = known["key"].to_numpy()
-        found = ordered.searchsorted(wanted, "right") - ordered.searchsorted(wanted, "left")
-        known = known.with_columns(count=known["count"] + pl.Series(found))
-        if known.height > 2 * self._SHARE:
-            known = commonest(known, self._SHARE)
-        self._watched = detached(known) if len(common) else known
+    def add(self, values: pl.Series, keys: Numbers, ordered: Numbers) -> None:
+        """Equal values have equal `keys`. `ordered` is those keys sorted, or those that matter."""
+        reach = self._reach(keys)
+        common = ordered[reach:][ordered[reach:] == ordered[:-reach]]
+        if self._values is None:
+            self._values, self._keys = values.clear(), keys[:0]
+            common = np.append(common, keys[: self._FIRST])
+        if len(common) and len(new := np.setdiff1d(runs(common)[0], self._keys)):
+            self._watch(values, keys, new)
+        self._counts += ordered.searchsorted(self._keys, "right") - ordered.searchsorted(self._keys)
+        if len(self._keys) > 2 * self._SHARE:
+            kept = np.argsort(-self._counts, kind="stable")[: self._SHARE]
+            self._values = detached(self._values[kept])
+            self._keys, self._counts = self._keys[kept], self._counts[kept]
+
+    def add_hashed(self, values: pl.Series, hashes: Hashes, slots: Numbers) -> None:
+        """Only the hashes in a crowded slot, or in that of a watched value, need sorting."""
+        matters = np.bincount(slots, minlength=_SLOTS) > self._reach(hashes)
+        watched = hashes[: self._FIRST] if self._values is None else self._keys
+        matters[watched & (_SLOTS - 1)] = True
+        self.add(values, hashes, np.sort(hashes.compress(matters.take(slots))))
 
     def top(self, limit: int) -> pl.DataFrame:
-        assert self._watched is not None
-        return commonest(self._watched.drop("key"), limit)
+        return commonest(pl.DataFrame({"value": self._values, "count": self._counts}), limit)
+
+    def _reach(self, keys: Numbers) -> int:
+        """A value that occurs more often than this in the batch is common."""
+        return max(len(keys) // self._SHARE, 1)
+
+    def _watch(self, values: pl.Series, keys: Numbers, new: Numbers) -> None:
+        assert self._values is not None
+        rows = pl.Series(keys).is_in(pl.Series(new).implode()).arg_true().to_numpy()
+        found, first = np.unique(keys[rows], return_index=True)
+        self._values = pl.concat([self._values, detached(values[rows[first]])], rechunk=True)
+        self._keys = np.append(self._keys, found)
+        self._counts = np.append(self._counts, np.zeros(len(found), np.int64))
 
 
 class QuantileDigest:
@@ -118,8 +130,6 @@ class QuantileDigest:
 
     Digests of equal depth are merged in pairs, and each merge moves a rank by at most 1 in 4,096.
     """
-
-    _STEPS, _EXACT_TAIL = 2048, 256
 
     def __init__(self) -> None:
         self._levels: dict[int, _Points] = {}
@@ -130,31 +140,33 @@ class QuantileDigest:
             ordered = ordered.filter(ordered.is_finite())
         if ordered.is_empty():
             return
-        middles, weights = self._groups(len(ordered))
+        middles, weights = _groups(len(ordered))
         points, depth = (as_floats(ordered[middles]).to_numpy(), weights), 0
         while depth in self._levels:
-            both, weights = _in_order([points, self._levels.pop(depth)])
+            both, weights = _merged([points, self._levels.pop(depth)])
             ends = weights.cumsum()
-            middles, weights = self._groups(int(ends[-1]))
+            middles, weights = _groups(int(ends[-1]))
             points, depth = (both[ends.searchsorted(middles, "right")], weights), depth + 1
         self._levels[depth] = points
 
     def ranking(self) -> Ranking:
         """Of the values' places on the number line."""
         empty = (np.empty(0), np.empty(0, np.int64))
-        values, weights = _in_order([empty, *self._levels.values()])
+        values, weights = _merged([empty, *self._levels.values()])
         return Ranking.of(pl.DataFrame({"value": values, "count": weights}))
 
-    def _groups(self, rows: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The middle rank and the size of each group of neighbours."""
-        tail = np.append(np.arange(self._EXACT_TAIL), np.geomspace(self._EXACT_TAIL, rows, 256))
-        edges = np.concatenate([np.linspace(0, rows, self._STEPS + 1), tail, rows - tail])
-        ranks = np.sort(edges.round().clip(0, rows).astype(np.int64))
-        sizes = np.diff(ranks)
-        return (ranks[:-1] + sizes // 2)[sizes > 0], sizes[sizes > 0]
+
+@lru_cache(32)
+def _groups(rows: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The middle rank and the size of each group of neighbours."""
+    tail = np.append(np.arange(_EXACT_TAIL), np.geomspace(_EXACT_TAIL, rows, 256))
+    edges = np.concatenate([np.linspace(0, rows, _STEPS + 1), tail, rows - tail])
+    ranks = np.sort(edges.round().clip(0, rows).astype(np.int64))
+    sizes = np.diff(ranks)
+    return (ranks[:-1] + sizes // 2)[sizes > 0], sizes[sizes > 0]
 
 
-def _in_order(digests: list[_Points]) -> _Points:
+def _merged(digests: list[_Points]) -> _Points:
     values, weights = (np.concatenate(part) for part in zip(*digests, strict=True))
     order = values.argsort(kind="stable")
     return values[order], weights[order]

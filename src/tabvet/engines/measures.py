@@ -65,10 +65,19 @@ class Failing(RowMeasure):
 
 
 class Repeats(RowMeasure):
-    """Among the rows `where` is true, those whose key came before. Null parts are equal."""
+    """Among the rows `where` is true, those whose key came before. Null parts are equal.
+
+    `telling` is a hint: a few of the keys, in which rows seldom agree unless they agree in all.
+    """
 
     keys: tuple[Expr, ...]
     where: Expr = TRUE
+    telling: tuple[Expr, ...] = ()
+
+    @property
+    def hashed(self) -> tuple[Expr, ...]:
+        """The keys whose hash picks out the rows that are worth comparing."""
+        return self.telling or self.keys
 
 
 class Unmatched(RowMeasure):
@@ -156,6 +165,26 @@ class Fold(Measure[A]):
         raise NotImplementedError
 
     def start(self) -> Accumulator[A]:
+        raise NotImplementedError
+
+
+class WeightedAccumulator(Protocol[R]):
+    def add(self, columns: Sequence[pl.Series], counts: pl.Series | None = None) -> None:
+        """More rows. With `counts`, each stands for so many equal ones."""
+
+    def result(self) -> R: ...
+
+
+class ValueFold(Fold[A]):
+    """A fold whose inputs all come from the one column `stored`, and which takes rows in any order.
+
+    So the engine may count the equal cells, and compute the inputs once for each distinct one.
+    """
+
+    stored: Field
+
+    def start(self, columns: int = 1) -> WeightedAccumulator[A]:
+        """`columns` is how many are folded at once, and have to share the memory."""
         raise NotImplementedError
 
 

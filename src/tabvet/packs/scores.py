@@ -127,7 +127,8 @@ class Duplicates(Score):
     def _profile(self, subject: Subject) -> Profile:
         table, key = subject.table, subject.stored_names(self._key)
         columns = [Column(name, table.schema[name]) for name in key or table.schema]
-        found = run_study(engine_for(table), (repeated_keys if key else repeated_rows)(columns))
+        study = repeated_keys(columns) if key else repeated_rows(table, columns)
+        found = run_study(engine_for(table), study)
         return Profile(
             name=subject.name, source="", engine="", rows=0, columns=(), duplicates=found
         )

@@ -1,49 +1,56 @@
 """Repeated rows, or repeated keys with the most repeated of them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import islice
 
-from tabvet.analytics.census import EXACT
-from tabvet.engines.measures import ROWS, Frequencies, Repeats, Study, ask
+import polars as pl
+
+from tabvet.engines.measures import Frequencies, Repeats, Study, ask
 from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
 from tabvet.expr.tree import Expr
 from tabvet.model.errors import MeasureError
 from tabvet.model.values import spell
-from tabvet.profiling.facts import Facts
 from tabvet.profiling.results import Duplicates, RepeatedKey
+from tabvet.sources.table import Table
 
 MOST_KEYS = 1000
+_TRIED_ROWS, _TRIED_COLUMNS = 2000, 64
+# Far more than there are pairs of rows, since columns may well vary together.
+_VARIED_ENOUGH = 1e24
 _BETWEEN, _NOTHING, _ESCAPE = "\x1f", "\x1e", "\x1b"
 _ESCAPES = {_ESCAPE: _ESCAPE + "e", _BETWEEN: _ESCAPE + "b", _NOTHING: _ESCAPE + "n"}
 
 
-def repeated_rows(columns: Sequence[Column]) -> Study[Duplicates | None]:
+def repeated_rows(table: Table, columns: Sequence[Column]) -> Study[Duplicates | None]:
     """None where the engine cannot compare some column's values."""
+    can_be_reread = table.kind != "sql" and (table.repeatable or table.columnar() is not None)
+    telling = _telling(table, columns) if can_be_reread else ()
     try:
-        found = yield from ask(Repeats(keys=tuple(column.cell for column in columns)))
+        found = yield from ask(Repeats(tuple(column.cell for column in columns), telling=telling))
     except MeasureError:
         return None
     return Duplicates(rows=found.tested, count=found.failed)
 
 
-def repeated_rows_knowing(
-    columns: Sequence[Column], facts: Mapping[str, Facts]
-) -> Study[Duplicates | None]:
-    """Rows that differ in a few varied columns differ, and those few are cheap to read again."""
-    rows = (yield from ask(ROWS))[()].value
-    if any(each.distinct == rows and each.method("distinct") == EXACT for each in facts.values()):
-        return Duplicates(rows=rows, count=0)
-    variety = {column: math.log(facts[column.name].distinct or 1) for column in columns}
-    costly = {column: 3 if column.field.type.kind in ("text", "other") else 1 for column in columns}
+def _telling(table: Table, columns: Sequence[Column]) -> tuple[Expr, ...]:
+    """The cells of a few columns that, going by the first rows, are enough to tell rows apart."""
+    head = table.head(_TRIED_ROWS)
+    plain = (column for column in columns if column.field.type.kind not in ("other", "null"))
+    variety = {column: _variety(head[column.name]) for column in islice(plain, _TRIED_COLUMNS)}
     telling: list[Column] = []
-    for column in sorted(columns, key=lambda column: -variety[column] / costly[column]):
-        if sum(map(variety.__getitem__, telling)) < math.log(10 * rows**2 + 2):
-            telling.append(column)
-    found = yield from repeated_rows(telling)
-    if len(telling) == len(columns) or (found and not found.count):
-        return found
-    return (yield from repeated_rows(columns))
+    for column in sorted(variety, key=variety.__getitem__, reverse=True):
+        telling.append(column)
+        if math.prod(variety[each] for each in telling) > _VARIED_ENOUGH:
+            return tuple(each.cell for each in telling)
+    return ()
+
+
+def _variety(cells: pl.Series) -> float:
+    """Two rows agree in these cells once in so many times."""
+    _, counts = cells.alias("cell").value_counts()
+    return len(cells) ** 2 / (int((counts * (counts - 1)).sum()) + 1)
 
 
 def repeated_keys(key: Sequence[Column]) -> Study[Duplicates]:

@@ -1,13 +1,12 @@
 """Profiling a table: settle its types, find each column's facts, and withhold what is secret."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
-from tabvet.analytics.streaming import row_count
 from tabvet.engines import shift
 from tabvet.engines.measures import ROWS, Structure, Study, ask
 from tabvet.engines.studies import Engine, engine_for, run_studies
@@ -15,18 +14,16 @@ from tabvet.expr.columns import Column
 from tabvet.model.errors import UsageError
 from tabvet.model.types import REAL, TEXT, Spelling
 from tabvet.model.values import counted
-from tabvet.profiling.duplicates import repeated_keys, repeated_rows, repeated_rows_knowing
+from tabvet.profiling.duplicates import repeated_keys, repeated_rows
 from tabvet.profiling.facts import Depth, Facts
 from tabvet.profiling.measuring import measured
 from tabvet.profiling.results import Bin, ColumnProfile, Frequency, Profile
 from tabvet.profiling.subjects import Names, Subject
-from tabvet.profiling.survey import Reading, Survey, survey_by_column
+from tabvet.profiling.survey import Survey
 from tabvet.profiling.typed import guessed, is_untyped
-from tabvet.sources.lazy import reading
 from tabvet.sources.table import Table
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
-_CELLS_IN_ONE_READ = 4_000_000
 
 
 class Examined(NamedTuple):
@@ -56,28 +53,29 @@ def examine(
     columns = _columns(table, spellings | guesses)
     chosen, engine = [columns[name] for name in names], engine_for(table, 3)
 
-    facts = {} if untyped else _surveyed_by_column(table, chosen, depth)
     repeats: list[Study[Any]]
     if key:
         repeats = [repeated_keys([columns[name] for name in key])]
     elif only or not count_repeats:  # rows that agree in some columns are no duplicates
         repeats = []
     else:
-        repeats = [repeated_rows_knowing(chosen, facts) if facts else repeated_rows(chosen)]
-    describing = [] if facts else _describing(table, chosen, depth)
+        repeats = [repeated_rows(table, chosen)]
+    describing = [_described(table, column, depth) for column in chosen]
     [(rows, flaws)], repeated, typed, described = _together(
         engine, [_size(table)], repeats, typing.values(), describing
     )
 
     settled = _columns(table, {n: each.spelling for n, each in zip(typing, typed, strict=True)})
-    misled = {n: c for n, c in settled.items() if Reading.of(c) != Reading.of(columns[n])}
+    misled = {
+        n: c for n, c in settled.items() if Survey.of(c, depth) != Survey.of(columns[n], depth)
+    }
     columns |= misled
     again, recounted = _together(
         engine,
-        _describing(table, [column for n, column in misled.items() if n in names], depth),
+        [_described(table, column, depth) for n, column in misled.items() if n in names],
         [repeated_keys([columns[name] for name in key])] if misled.keys() & key else [],
     )
-    facts |= {name: each for part in (*described, *again) for name, each in part.items()}
+    facts: dict[str, Facts] = dict([*described, *again])
     for each in facts.values():
         if each.distinct and not shift.is_ordered(each.type):
             each.bins = shift.category_bins(each.top, each.distinct, each.count)
@@ -104,10 +102,9 @@ def _together(engine: Engine, *groups: Collection[Study[Any]]) -> list[list[Any]
     return [[next(results) for _ in group] for group in groups]
 
 
-def _describing(table: Table, columns: Sequence[Column], depth: Depth) -> list[Study[Any]]:
-    if table.kind == "sql":
-        return [_measured(column, depth) for column in columns]
-    return [_surveyed(columns, depth)] if columns else []
+def _described(table: Table, column: Column, depth: Depth) -> Study[tuple[str, Facts]]:
+    study = measured(column, depth) if table.kind == "sql" else ask(Survey.of(column, depth))
+    return column.name, (yield from study)
 
 
 def _size(table: Table) -> Study[tuple[int, list[str]]]:
@@ -122,26 +119,6 @@ def _size(table: Table) -> Study[tuple[int, list[str]]]:
             f"The first{place}: {first.reason}"
         )
     return rows[()].value, notes
-
-
-def _surveyed(columns: Sequence[Column], depth: Depth) -> Study[dict[str, Facts]]:
-    found = yield from ask(Survey(tuple(map(Reading.of, columns)), depth))
-    return {column.name: facts for column, facts in zip(columns, found, strict=True)}
-
-
-def _surveyed_by_column(table: Table, columns: Sequence[Column], depth: Depth) -> dict[str, Facts]:
-    """Nothing, unless the table is large and its columns can be read apart."""
-    if table.kind == "sql" or (frame := table.columnar()) is None:
-        return {}
-    with reading(table.label):
-        if (rows := row_count(frame)) * len(columns) <= _CELLS_IN_ONE_READ:
-            return {}
-        found = survey_by_column(frame, rows, [*map(Reading.of, columns)], depth, table.label)
-    return {column.name: facts for column, facts in zip(columns, found, strict=True)}
-
-
-def _measured(column: Column, depth: Depth) -> Study[dict[str, Facts]]:
-    return {column.name: (yield from measured(column, depth))}
 
 
 def _presented(column: Column, facts: Facts, rows: int, depth: Depth) -> ColumnProfile:

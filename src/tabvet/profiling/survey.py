@@ -1,158 +1,79 @@
-"""Profiling local data: all columns in one pass, side by side on threads."""
+"""Profiling a column of local data, in one pass."""
 
 import math
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from contextlib import nullcontext
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from tabvet.analytics import exact
-from tabvet.analytics.census import DISTINCT_IN_MEMORY, Census, Question
+from tabvet.analytics.census import Census, Question
+from tabvet.analytics.exact import count_present, total
 from tabvet.analytics.spill import MEMORY_BYTES, Spool
+from tabvet.analytics.tallying import distinct_limit
 from tabvet.engines import shift
-from tabvet.engines.measures import Fold
+from tabvet.engines.measures import ValueFold
 from tabvet.expr.columns import Column
-from tabvet.expr.to_polars import to_polars
 from tabvet.expr.tree import Expr
-from tabvet.model import progress
-from tabvet.model.threads import ahead
-from tabvet.model.types import REAL, TEXT, Type
+from tabvet.model.types import OTHER, REAL, TEXT
 from tabvet.profiling import shapes
 from tabvet.profiling.facts import SHAPES, Depth, Facts, Lengths, marks
 
-# Rows are gathered into stretches, since each call into Polars has a fixed cost.
-_STRETCH_CELLS, _FEWEST_ROWS, _MOST_ROWS = 1_600_000, 16_000, 90_000
-_DISTINCT_CELLS = 4_000_000
 _SAMPLED_TEXTS = 4000
-_GROUPS, _SLICE_ROWS, _SLICE_CELLS, _SLICE_BYTES = 16, 1 << 20, 1 << 21, 24 << 20
-_FIRST_SLICE_ROWS, _PIECE_ROWS = 1 << 17, 1 << 18
 
 
-class Reading(NamedTuple):
-    stored: Expr
+class Survey(ValueFold[Facts]):
+    """The facts of a column."""
+
     cell: Expr
     value: Expr
-
-    @classmethod
-    def of(cls, column: Column) -> "Reading":
-        return cls(column.field, column.cell, column.value)
-
-
-class Survey(Fold[list[Facts]]):
-    """The facts of each column."""
-
-    readings: tuple[Reading, ...]
     depth: Depth
 
+    @classmethod
+    def of(cls, column: Column, depth: Depth) -> "Survey":
+        return cls(column.field, column.cell, column.value, depth)
+
     def inputs(self) -> Sequence[Expr]:
-        return [value for reading in self.readings for value in reading]
+        return self.stored, self.cell, self.value
 
-    def start(self) -> "_Surveyor":
-        return _Surveyor(self.readings, self.depth)
-
-
-def survey_by_column(
-    frame: pl.LazyFrame, rows: int, readings: Sequence[Reading], depth: Depth, label: str
-) -> list[Facts]:
-    """For a frame that reads a few columns cheaply. Each cell is still read once."""
-
-    def survey(group: Sequence[Reading]) -> dict[Reading, Facts]:
-        surveys = {reading: _ColumnSurvey(reading, depth, len(group)) for reading in group}
-        inputs = {value: str(at) for at, value in enumerate(dict.fromkeys(chain(*group)))}
-        read = frame.select(to_polars(value).alias(name) for value, name in inputs.items())
-        for piece in _pieces(read, rows):
-            for reading, column in surveys.items():
-                stored, cells, values = (piece[inputs[value]] for value in reading)
-                column.note_missing(stored, cells)
-                column.add([values])
-        return {reading: column.finish() for reading, column in surveys.items()}
-
-    slow_first = sorted(readings, key=lambda reading: reading.value.type != TEXT)
-    width = min(math.ceil(len(readings) / _GROUPS), max(_SLICE_CELLS // min(rows, _SLICE_ROWS), 1))
-    groups = [slow_first[at : at + width] for at in range(0, len(readings), width)]
-    found: dict[Reading, Facts] = {}
-    for _, done in ahead(survey, groups, min(pl.thread_pool_size(), 4), held=len(groups)):
-        found |= done.result()
-        progress.report(label, len(found), len(readings))
-    return [found[reading] for reading in readings]
-
-
-def _pieces(frame: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
-    """Read in slices of bounded size: a stream costs more, and runs ahead of a slow consumer."""
-    start, size = 0, _FIRST_SLICE_ROWS
-    while start < rows:
-        read = frame.slice(start, size).collect(engine="in-memory")
-        yield from read.iter_slices(_PIECE_ROWS)
-        start += size
-        some = read[::101]
-        fitting = int(some.height * _SLICE_BYTES / (some.estimated_size() + 1))
-        size = min(max(fitting, _FIRST_SLICE_ROWS), _SLICE_ROWS)
+    def start(self, columns: int = 1) -> "_Surveyor":
+        return _Surveyor(self, columns)
 
 
 class _Surveyor:
-    def __init__(self, readings: Sequence[Reading], depth: Depth) -> None:
-        self._columns = [_ColumnSurvey(reading, depth, len(readings)) for reading in readings]
-        self._stretch = min(max(_STRETCH_CELLS // len(readings), _FEWEST_ROWS), _MOST_ROWS)
-        self._waiting: list[list[pl.Series]] = []
-        self._rows = 0
-        self._pool = ThreadPoolExecutor(pl.thread_pool_size())
-        self._running: Iterator[None] = iter(())
-
-    def add(self, columns: Sequence[pl.Series]) -> None:
-        for column, stored, cells in zip(self._columns, columns[::3], columns[1::3], strict=True):
-            column.note_missing(stored, cells)
-        self._waiting.append(list(columns[2::3]))
-        self._rows += len(columns[0])
-        if self._rows >= self._stretch:
-            self._hand_over()
-
-    def result(self) -> list[Facts]:
-        with self._pool:
-            self._hand_over()
-            list(self._running)
-            return list(self._pool.map(_ColumnSurvey.finish, self._columns))
-
-    def _hand_over(self) -> None:
-        list(self._running)  # one stretch at a time keeps each column's order, and bounds memory
-        self._running = self._pool.map(
-            _ColumnSurvey.add, self._columns, zip(*self._waiting, strict=True)
-        )
-        self._waiting, self._rows = [], 0
-
-
-class _ColumnSurvey:
-    def __init__(self, reading: Reading, depth: Depth, width: int) -> None:
-        type = reading.value.type
-        self._facts, self._depth = Facts(type), depth
-        self._may_be_nan = reading.stored.type == REAL
+    def __init__(self, survey: Survey, columns: int) -> None:
+        type = survey.value.type
+        self._facts, self._depth = Facts(type), survey.depth
+        self._may_be_nan = survey.stored.type == REAL
         self._ordered = shift.is_ordered(type)
-        self._spool = Spool(2 * MEMORY_BYTES // width) if depth.exact else None
+        self._spool = Spool(2 * MEMORY_BYTES // columns) if survey.depth.exact else None
         self._extent = _Texts(self._facts) if type == TEXT else _Values(self._facts)
         questions: list[Question] = ["distinct", "top"]
         self._census = Census(
             [*questions, "ranks"] if self._ordered else questions,
-            limit=max(min(DISTINCT_IN_MEMORY, _DISTINCT_CELLS // width), 2000),
+            limit=distinct_limit(columns),
             spool=self._spool,
             observer=self._extent.observe,
         )
 
-    def note_missing(self, stored: pl.Series, cells: pl.Series) -> None:
-        self._facts.missing += (missing := cells.null_count())
-        if self._may_be_nan and missing > stored.null_count():
-            self._facts.nan += int(stored.is_nan().sum())
+    def add(self, columns: Sequence[pl.Series], counts: pl.Series | None = None) -> None:
+        facts, (stored, cells, values) = self._facts, columns
+        if cells.has_nulls():
+            facts.missing += total(cells.is_null(), counts)
+        if self._may_be_nan and cells.null_count() > stored.null_count():
+            facts.nan += total(stored.is_nan(), counts)
+        facts.count += count_present(values, counts)
+        if facts.type == OTHER:
+            return
+        if values.has_nulls():
+            counts = None if counts is None else counts.filter(values.is_not_null())
+            values = values.drop_nulls()
+        self._census.add(values, counts)
 
-    def add(self, pieces: Sequence[pl.Series]) -> None:
-        values = pl.concat(pieces, rechunk=True) if pieces[1:] else pieces[0]
-        self._facts.count += (count := values.count())
-        if _is_plain(self._facts.type):
-            self._census.add(values if count == len(values) else values.drop_nulls())
-
-    def finish(self) -> Facts:
+    def result(self) -> Facts:
         facts, census = self._facts, self._census
-        if not _is_plain(facts.type):
+        if facts.type == OTHER:
             return facts
         top = self._depth.top if self._ordered else max(self._depth.top, shift.MOST_CATEGORIES)
         with self._spool or nullcontext(), census.finished(top) as (counted, ranking):
@@ -171,14 +92,6 @@ class _ColumnSurvey:
         take(ranking.below(thresholds))
 
 
-def _is_plain(type: Type) -> bool:
-    return type.kind != "other"
-
-
-def _total(values: pl.Series, counts: pl.Series | None) -> Any:
-    return (values if counts is None else values * counts).sum()
-
-
 class _Values:
     """Extremes and, for numbers, moments and signs."""
 
@@ -194,7 +107,7 @@ class _Values:
         most: Any = values.max()
         if values.dtype.is_float() and math.inf in (most, -least):
             finite = values.is_finite()
-            facts.infinite += _total(~finite, counts)
+            facts.infinite += total(~finite, counts)
             self.observe(values.filter(finite), None if counts is None else counts.filter(finite))
             return
         facts.least = least if facts.least is None else min(facts.least, least)
@@ -208,13 +121,13 @@ class _Values:
         self, line: pl.Series, counts: pl.Series | None, rows: int, least: Any
     ) -> None:
         if least <= 0:
-            self.facts.zeros += _total(line == 0, counts)
-            self.facts.negatives += _total(line < 0, counts)
-        mean = _total(line, counts) / rows
-        apart = line - mean
+            self.facts.zeros += total(line == 0, counts)
+            self.facts.negatives += total(line < 0, counts)
+        mean = total(line, counts) / rows
+        variance: Any = line.var(0) if counts is None else total((line - mean) ** 2, counts) / rows
         # Chan's update, which stays accurate where a sum of squares would cancel.
         step, share = mean - self._mean, rows / (self.rows + rows)
-        self._squares += _total(apart * apart, counts) + step * (step * self.rows * share)
+        self._squares += variance * rows + step * (step * self.rows * share)
         self._mean += step * share
 
     def finish(self, tally: pl.DataFrame | None, spool: Spool | None) -> None:
@@ -244,23 +157,23 @@ class _Texts(_Values):
             return
         super().observe(values, counts)
         lengths = values.str.len_chars().cast(pl.Int64)
-        empty = 0 if (least := lengths.min()) else _total(lengths == 0, counts)
-        self._lengths.append((least, lengths.max(), _total(lengths, counts), empty))
+        empty = 0 if (least := lengths.min()) else total(lengths == 0, counts)
+        self._lengths.append((least, lengths.max(), total(lengths, counts), empty))
         if counts is not None:
             return
         if self.rows * self._rate > 2 * _SAMPLED_TEXTS:
             rate = _SAMPLED_TEXTS / self.rows
             self._sample = self._sample.sample(fraction=rate / self._rate, seed=0)
             self._rate = rate
-        drawn = values.sample(fraction=self._rate, seed=self.rows).to_frame("value")
-        self._sample.append(exact.detached(drawn)["value"])
+        drawn = values.sample(fraction=self._rate, seed=self.rows)
+        self._sample.append(exact.detached(drawn))
 
     def finish(self, tally: pl.DataFrame | None, spool: Spool | None) -> None:
         if not self.rows:
             return
         facts = self.facts
-        least, most, total, empty = zip(*self._lengths, strict=True)
-        facts.lengths = Lengths(min(least), sum(total) / self.rows, max(most), sum(empty))
+        least, most, characters, empty = zip(*self._lengths, strict=True)
+        facts.lengths = Lengths(min(least), sum(characters) / self.rows, max(most), sum(empty))
         runs = facts.lengths.vary
         if tally is not None:
             facts.shapes = shapes.commonest_shapes(tally, SHAPES, runs=runs)

@@ -12,7 +12,8 @@ from typing import NamedTuple, cast
 import polars as pl
 from msgspec import structs
 
-from tabvet.engines.measures import Failing, Fold, Study, ask, ask_all
+from tabvet.analytics.exact import count_present
+from tabvet.engines.measures import Failing, Study, ValueFold, ask, ask_all
 from tabvet.engines.studies import engine_for, run_studies
 from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
@@ -38,15 +39,15 @@ class Typed(NamedTuple):
 class Fitness:
     """How the cells of a text column fare under one spelling."""
 
-    nulls: int = 0
+    has_nulls: bool = False
     fitting: int = 0
     tokens: Counter[str] = field(default_factory=Counter)
     misfits: dict[str, None] = field(default_factory=dict)  # some of them, distinct
 
-    def add(self, columns: Sequence[pl.Series]) -> None:
+    def add(self, columns: Sequence[pl.Series], counts: pl.Series | None = None) -> None:
         cells, values = columns
-        self.nulls += cells.null_count()
-        self.fitting += values.count()
+        self.has_nulls |= cells.has_nulls()
+        self.fitting += count_present(values, counts)
         if values.null_count() == cells.null_count() or len(self.misfits) >= _WITNESSES:
             return
         odd = cells.filter(values.is_null()).drop_nulls().str.strip_chars(" ")
@@ -60,14 +61,14 @@ class Fitness:
         return self
 
 
-class Fit(Fold[Fitness]):
+class Fit(ValueFold[Fitness]):
     cell: Expr
     value: Expr
 
     def inputs(self) -> Sequence[Expr]:
         return self.cell, self.value
 
-    def start(self) -> Fitness:
+    def start(self, columns: int = 1) -> Fitness:
         return Fitness()
 
 
@@ -131,8 +132,10 @@ def _type_stored(column: Column) -> Study[Typed]:
 def _fit(column: Column, spelling: Spelling) -> Fit:
     read = _respelt(column, spelling)
     if spelling.type == "real":
-        return Fit(read.cell, build.if_(functions.shaped(read.cell, CODE), None, read.value))
-    return Fit(read.cell, read.value)
+        return Fit(
+            read.field, read.cell, build.if_(functions.shaped(read.cell, CODE), None, read.value)
+        )
+    return Fit(read.field, read.cell, read.value)
 
 
 def _type_text(column: Column, sample: pl.Series) -> Study[Typed]:
@@ -154,7 +157,7 @@ def _type_text(column: Column, sample: pl.Series) -> Study[Typed]:
             break
         if fitting and (fitness := found[fitting[0]]).fitting:
             tokens = [token for token in MISSING_TOKENS if token in fitness.tokens]
-            complete = not fitness.nulls and not tokens
+            complete = not fitness.has_nulls and not tokens
             return Typed(_respelt(column, fitting[0], *tokens).spelling, complete)
         if fitting:
             break  # nothing but missing values and tokens

@@ -1,7 +1,7 @@
 """Tables that Polars can scan by itself, and how its types map to ours."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import polars as pl
@@ -13,7 +13,9 @@ from tabvet.model.errors import SourceError
 from tabvet.model.types import Type
 from tabvet.sources.table import FILE, LOCATION, ROW, Batch, Table
 
-BATCH_CELLS = 2_000_000
+BATCH_CELLS, BATCH_BYTES = 2_000_000, 32 << 20
+SLICE_BYTES = 112 << 20
+_FEWEST_ROWS = 2000
 
 
 class LazyTable(Table):
@@ -43,23 +45,55 @@ class LazyTable(Table):
         return self.scan().collect_schema()
 
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
-        return self._batches(self._frame, columns)
+        return self._batches(self._frame, columns, _sliced if self._cheap else _streamed)
 
     def batches_where(
         self, keep: pl.Expr, needed: Sequence[str], columns: Sequence[str]
     ) -> Iterator[Batch]:
-        return self._batches(self._frame.filter(keep), columns)
+        return self._batches(self._frame.filter(keep), columns, _streamed)
 
-    def _batches(self, frame: pl.LazyFrame, columns: Sequence[str]) -> Iterator[Batch]:
+    def _batches(
+        self,
+        frame: pl.LazyFrame,
+        columns: Sequence[str],
+        read: Callable[[pl.LazyFrame, int], Iterator[pl.DataFrame]],
+    ) -> Iterator[Batch]:
         frame = frame.select(*self._location, *map(col, columns))
         done = 0
         with reading(self.label):
-            for rows in analytics.batches(frame, max(BATCH_CELLS // (len(columns) + 8), 2000)):
+            for rows in read(frame, max(BATCH_CELLS // (len(columns) + 8), _FEWEST_ROWS)):
                 done += rows.height
                 progress.report(self.label, done, None)
                 yield Batch(rows)
             if not done:
                 yield Batch(pl.DataFrame(schema=frame.collect_schema()))
+
+
+def _streamed(frame: pl.LazyFrame, most_rows: int) -> Iterator[pl.DataFrame]:
+    for rows in analytics.batches(frame, most_rows):
+        yield from rows.iter_slices(_fitting(rows, BATCH_BYTES))
+
+
+def _sliced(frame: pl.LazyFrame, most_rows: int) -> Iterator[pl.DataFrame]:
+    """A stream would run some twenty row groups ahead of a slow consumer, whatever their size."""
+    start, seen = 0, analytics.collect(frame.head(_FEWEST_ROWS))
+    if 0 < seen.height < _FEWEST_ROWS:
+        yield seen
+    is_last = seen.height < _FEWEST_ROWS
+    while not is_last:
+        size = min(_fitting(seen, BATCH_BYTES), most_rows)
+        wanted = size * max(_fitting(seen, SLICE_BYTES) // size, 1)
+        del seen
+        seen = analytics.collect(frame.slice(start, wanted))
+        yield from seen.iter_slices(size)
+        start, is_last = start + wanted, seen.height < wanted
+
+
+def _fitting(rows: pl.DataFrame, room: int) -> int:
+    """How many rows like these take so many bytes."""
+    some = rows[:: rows.height // 500 + 1]
+    views = 16 * some.height * some.dtypes.count(pl.String())  # which the estimate leaves out
+    return max(int(room * some.height / (some.estimated_size() + views + 1)), 1)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from tabvet import analytics
 from tabvet.analytics.keys import shared_hashes
 from tabvet.analytics.spill import Spool
 from tabvet.analytics.streaming import row_count
-from tabvet.engines.local import across_rows, aggregates
+from tabvet.engines.local import across_rows, aggregates, by_value
 from tabvet.engines.local.across_rows import AcrossRows
 from tabvet.engines.local.one_pass import OnePass
 from tabvet.engines.local.tallies import OnFailing, Tally
@@ -73,12 +73,17 @@ class LocalEngine:
         with reading(self.table.label):
             rows = row_count(frame)
         by_doubt = grouped(only(Failing, measures), _query_of)
-        if rows < FEWEST_ROWS_BY_COLUMN or len(by_doubt) > MOST_COLUMN_QUERIES:
+        passes: list[list[Any]] = by_value.in_passes(only(Fold, measures), rows)
+        if (rows < FEWEST_ROWS_BY_COLUMN and not passes[1:]) or len(by_doubt) > MOST_COLUMN_QUERIES:
             return None
-        jobs = self._whole_column_jobs(frame, rows, [m for m in measures if m != ROWS], {})
+        # Hashing a few columns in a pass that reads them anyway costs less than reading them again.
+        if riding := [m for m in only(Repeats, measures) if m.telling and passes]:
+            passes[0] += riding
+        apart = [m for m in measures if m != ROWS and m not in riding]
+        jobs: list[Callable[[], Answers]]
+        jobs = [partial(self._in_one_pass, each, by_hash=True) for each in passes]
+        jobs += self._whole_column_jobs(frame, rows, apart, {})
         jobs += [partial(self._sift, frame, rows, group) for group in by_doubt]
-        if folds := only(Fold, measures):
-            jobs.insert(0, partial(self._in_one_pass, folds, by_hash=False))
         return _run(jobs) | {ROWS: {(): Statistic(rows, rows)}, Structure(): Flaws(rows)}
 
     def _sift(self, frame: pl.LazyFrame, rows: int, measures: Sequence[Failing]) -> Answers:
@@ -106,18 +111,18 @@ class LocalEngine:
         one_pass = OnePass(
             list(map(self._tally, only(Failing, measures))),
             grouped(folding, aggregates.grouping),
-            only(Fold, measures),
+            by_value.bundled(only(Fold, measures)),
             keep=[value for measure in later for value in _inputs(measure)],
             hash=hashed,
             examples=self.examples,
         )
         with Spool() as spool:
-            answers = one_pass.run(self.table, spool)
+            answers = by_value.unbundled(one_pass.run(self.table, spool))
             if not later and not hashed:
                 return answers
             frame, rows = spool.scan(), one_pass.rows
             answers |= _run(self._whole_column_jobs(frame, rows, later, one_pass.kept))
-            if one_pass.only_batch is not None:
+            if one_pass.only_batch is not None and not any(m.telling for m in hashed):
                 return answers | _run(
                     self._whole_column_jobs(one_pass.only_batch.lazy(), rows, hashed, {})
                 )
