@@ -141,3 +141,27 @@ def test_rows_do_not_pass_rules_that_lack_their_column(write):
     assert not Path("out/passed.csv").exists()
     tabvet.check(data, contract({"qty": {**bounded, "optional": True}}), split="out")
     assert Path("out/passed.csv").read_bytes() == data.read_bytes()
+
+
+def test_a_refused_split_still_gives_the_report_and_the_failed_rows(cli, write):
+    write("t.csv", "a\n1\n")
+    write("tabvet.yaml", "tables: {t: {source: t.csv, columns: {b: {not_null: true}}}}")
+    result = cli("check", "--split", "out", "--failed-rows", "f.csv", "-o", "r.json")
+    assert (result.exit_code, "fail   schema" in result.stdout) == (2, True)
+    assert "nothing is split" in result.stderr
+    assert pl.read_csv("f.csv")["check"].to_list() == ["schema"]
+    assert (Path("r.json").exists(), Path("out").exists()) == (True, False)
+    with pytest.raises(tabvet.TabvetError) as refused:
+        tabvet.check(split="out")
+    assert refused.value.report.outcome == "fail"
+
+
+@pytest.mark.parametrize("option", ["-o", "--failed-rows"])
+@pytest.mark.parametrize("source", ["in/u.csv", "in", "'in/*.csv'", "'${FOLDER}/u.csv'"])
+def test_no_output_replaces_the_source_of_another_table(cli, write, monkeypatch, option, source):
+    monkeypatch.setenv("FOLDER", "in")
+    other = write("in/u.csv", "a\n1\n")
+    write("t.csv", "a\n1\n")
+    write("tabvet.yaml", f"tables: {{t: {{source: t.csv}}, u: {{source: {source}}}}}")
+    assert cli("check", "--table", "t", option, other).exit_code == 2
+    assert other.read_text() == "a\n1\n"

@@ -46,3 +46,11 @@ def test_a_full_disk_costs_no_earlier_part(monkeypatch, action):
     with pytest.raises(tabvet.TabvetError, match="cannot write: No space left"):
         extract(3)
     assert (stored(), sorted(os.listdir("out"))) == ([1, 2], before)
+
+
+def test_parts_are_read_back_in_row_order_and_only_as_a_whole():
+    extract(*range(12))
+    assert tabvet.open("out").scan().collect()["n"].to_list() == list(range(12))
+    Path("out/frame_data_part_1.parquet").unlink()
+    with pytest.raises(tabvet.TabvetError, match="extraction was stopped"):
+        tabvet.open("out")

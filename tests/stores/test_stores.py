@@ -310,3 +310,21 @@ def test_a_connection_lost_while_an_object_streams(web, refusal, monkeypatch):
     monkeypatch.setattr("tabvet.sources.stores.cloud.RETRIES", 0)
     monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"http://{web(answer)}")
     assert "connection to the server was lost" in refusal("gs://bucket/a.csv")
+
+
+def test_a_parquet_object_that_is_replaced_gives_no_verdict(web, refusal, monkeypatch):
+    pl.DataFrame({"n": [1]}).write_parquet(file := io.BytesIO())
+    content, versions = file.getvalue(), ['"1"']
+
+    def answer(request):
+        headers = {"ETag": versions[-1], "Last-Modified": "Thu, 01 Jan 2026 00:00:00 GMT"}
+        if request.command == "HEAD":
+            return 200, headers, content
+        versions.append('"2"')
+        first, last = request.headers["Range"].removeprefix("bytes=").split("-")
+        span = range(len(content))[int(first) : int(last) + 1] if first else range(len(content))
+        headers["Content-Range"] = f"bytes {span[0]}-{span[-1]}/{len(content)}"
+        return 206, headers, content[span[0] : span[-1] + 1]
+
+    monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"http://{web(answer)}")
+    assert "changed while" in refusal("gs://bucket/a.parquet")

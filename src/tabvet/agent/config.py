@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from tabvet.model.errors import UsageError, did_you_mean
-from tabvet.model.files import write_text
+from tabvet.model.files import locked, write_text
 from tabvet.model.types import Options
 from tabvet.model.workspace import state_path
 from tabvet.snapshot.errors import DATA_CONFIG_INVALID, SnapshotError
@@ -122,11 +122,9 @@ def unset_value(workspace: Path, key: str) -> None:
 @contextmanager
 def _editing(workspace: Path) -> Iterator[Any]:
     """Comments are kept. Only the result must be valid, so that a bad value can be mended."""
-    from filelock import FileLock
-
     try:
         path = state_path(workspace, CONFIG_NAME, create=True)
-        with FileLock(path.with_suffix(".lock")):
+        with locked(path):
             document = _read(path)
             yield document
             write_text(path, _validated(document, path)[1])

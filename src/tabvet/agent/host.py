@@ -110,8 +110,8 @@ class Host:
                     text = worker.ask(tool, given, self._seconds(tool))
             except SnapshotError as error:
                 text = encode(error.to_dict())
-            except OSError as error:
-                message = f"cannot start a worker: {error.strerror}"
+            except (OSError, UsageError) as error:
+                message = f"cannot start a worker: {getattr(error, 'strerror', error)}"
                 text = encode(SnapshotError(TOOL_FAILED, message).to_dict())
             reply = json.loads(text)
             code = reply.get("error", {}).get("code")

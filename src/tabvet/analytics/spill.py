@@ -1,6 +1,5 @@
 """Holding more rows than memory allows, in temporary files."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,8 +8,7 @@ from typing import Self
 import polars as pl
 
 from tabvet.analytics.streaming import batches
-from tabvet.model.errors import UsageError
-from tabvet.model.scratch import Scratch
+from tabvet.model.scratch import Scratch, writing_temporary_files
 
 MEMORY_BYTES = 112 << 20
 _PART = "__tabvet_part"
@@ -44,15 +42,10 @@ class Spool:
     def _flush(self) -> None:
         if not self._held:
             return
-        try:
+        with writing_temporary_files():
             self._folder = self._folder or Scratch()
             self._files.append(self._folder.path / f"{len(self._files)}.arrow")
             pl.concat(self._held).write_ipc(self._files[-1])
-        except OSError as error:
-            raise UsageError(
-                f"cannot write temporary files: {error}. Free some space, or set TMPDIR.",
-                where=tempfile.gettempdir(),
-            ) from error
         self._held, self._held_bytes = [], 0
 
     def __enter__(self) -> Self:

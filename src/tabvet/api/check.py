@@ -14,7 +14,7 @@ from tabvet.checking.targets import find_targets
 from tabvet.contract.loading import DEFAULT_NAME, Contract, ContractLike
 from tabvet.engines.studies import DEFAULT_EXAMPLES
 from tabvet.model.errors import UsageError
-from tabvet.model.results import Report
+from tabvet.model.results import ExportError, Report
 from tabvet.model.values import instant
 from tabvet.render.log import log_report
 
@@ -59,7 +59,13 @@ def check(
 
     Raises:
         TabvetError: The contract is wrong, or `data` cannot be opened. Failed checks never raise.
+            If only `failed_rows` or `split` cannot be written, the error has the `report`.
     """
+    exports = [Path(path) if path else None for path in (failed_rows, split)]
+    if any(exports):
+        from tabvet.checking import export
+
+        export.require_format(exports[0] or Path())
     terms = Contract.load(contract)
     targets = find_targets(terms, as_list(data), table, csv)
     part = None if partition is None else str(partition)
@@ -78,10 +84,13 @@ def check(
         find_rows=partial(_whole_rows, checked),
     )
     log_report(report)
-    if failed_rows or split:
-        from tabvet.checking import export
-
-        export.write(checked, *(Path(path) if path else None for path in (failed_rows, split)))
+    if any(exports):
+        try:
+            export.write(checked, *exports)
+        except UsageError as error:
+            refusal = ExportError(error.message, where=error.where)
+            refusal.report = report
+            raise refusal from error
     return report
 
 

@@ -139,10 +139,12 @@ def _passed_through(table: Table, stem: str) -> Extracted | None:
     with suppress(pl.exceptions.PolarsError):
         own = pl.scan_parquet(list(table.paths), glob=False, hive_partitioning=False)
         if (stored := own.collect_schema()).names() == list(table.schema):
+            rows = row_count(own)
+            table.require_unchanged()
             return Extracted(
                 name=stem,
                 source=table.label,
-                rows=row_count(own),
+                rows=rows,
                 columns=_described(stored),
                 paths=table.paths,
                 passed_through=True,

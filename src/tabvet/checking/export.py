@@ -8,34 +8,30 @@ import polars as pl
 from tabvet.analytics.spill import Spool
 from tabvet.checking.failures import all_failures
 from tabvet.checking.run import Checked
+from tabvet.checking.targets import input_files
 from tabvet.model import spreadsheets
 from tabvet.model.errors import UsageError
 from tabvet.model.files import refuse_overwrite, replacing
 
+_FORMATS = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", "")
+
+
+def require_format(failed_rows: Path) -> None:
+    if failed_rows.suffix.lower() not in _FORMATS:
+        message = "failed rows are written as .csv, .tsv, .jsonl or .parquet"
+        raise UsageError(message, where=str(failed_rows))
+
 
 def write(checked: Sequence[Checked], failed_rows: Path | None, split: Path | None) -> None:
-    contract = checked[0].target.contract
-    sources = [terms.spec.location for terms in contract.tables.values()]
-    inputs = [
-        *(path for each in checked for path in each.report.paths),
-        *(
-            contract.workspace / source.url
-            for source in sources
-            if source and "://" not in source.url
-        ),
-        *filter(None, [contract.path]),
-    ]
+    inputs = input_files(checked[0].target.contract, (each.report for each in checked))
+    # First, since they are most wanted where the split is refused.
     if failed_rows:
         refuse_overwrite(failed_rows, inputs)
-        if failed_rows.suffix.lower() not in (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ""):
-            message = "failed rows are written as .csv, .tsv, .jsonl or .parquet"
-            raise UsageError(message, where=str(failed_rows))
+        _write_failures(checked, failed_rows)
     if split:
         from tabvet.checking.quarantine import write_split
 
         write_split(checked, split, inputs)
-    if failed_rows:
-        _write_failures(checked, failed_rows)
 
 
 def failures_frame(checked: Sequence[Checked]) -> pl.DataFrame:

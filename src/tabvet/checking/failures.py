@@ -45,16 +45,21 @@ def all_failures(checked: Checked, table: Table | None = None) -> Iterator[pl.Da
     """Frames of `SCHEMA`; at least one. Sensitive values are null, as in any report.
 
     The checks that failed run again, on `table` if given, and this time keep every row. Unless it
-    is given, a database's rows have a key in place of a number, and come in its order.
+    is given, a database's rows have a key in place of a number, and come in its order. A given
+    table that is not the one checked may hold newer rows, so there every row check runs again.
     """
-    key = None
-    if table is None and checked.scope:
-        table = in_report_order(checked.scope.table)
+    key, scope = None, checked.scope
+    is_newer = bool(table and scope and table is not scope.table)
+    if table is None and scope:
+        table = in_report_order(scope.table)
         key = table.key if isinstance(table, DatabaseTable) else None
     with Spool() as spool:
-        found = _Gatherer(checked, spool, key)
-        if table:
-            found.gather(table)
+        found = _Gatherer(checked, spool, key, is_newer)
+        if table and scope:
+            try:
+                found.gather(table)
+            finally:  # if it has changed, that is also the cause of any error
+                scope.require_unchanged()
         parts = max(ceil(found.count / _SORTED_AT_ONCE), 1)
         span = pl.col("row").fill_null(0) // (found.last_row // parts + 1)
         with partitioned(spool.scan(), span, parts) as pieces:
@@ -70,17 +75,23 @@ def in_report_order(table: Table) -> Table:
 
 
 class _Gatherer:
-    def __init__(self, checked: Checked, spool: Spool, key: tuple[Field, ...] | None) -> None:
+    def __init__(
+        self, checked: Checked, spool: Spool, key: tuple[Field, ...] | None, recheck: bool
+    ) -> None:
         self.checked, self.spool, self.key = checked, spool, key
         self.count = self.last_row = 0
-        self._failed = [check for check in checked.report.checks if check.failure_count]
-        self._order = {check.id: at for at, check in enumerate(self._failed)}
+        self._suspect = [
+            check
+            for check in checked.report.checks
+            if check.failure_count or (recheck and checked.verdicts[check.id].evidence)
+        ]
+        self._order = {check.id: at for at, check in enumerate(self._suspect)}
         self._askers: dict[RowMeasure, list[tuple[CheckResult, str, tuple[Field, ...]]]] = {}
         self._lock = Lock()
         spool.append(pl.DataFrame(schema={**SCHEMA, "order": pl.Int64}))
 
     def gather(self, table: Table) -> None:
-        for check in self._failed:
+        for check in self._suspect:
             evidence = self.checked.verdicts[check.id].evidence
             for measure, reason in evidence:
                 keyed = (

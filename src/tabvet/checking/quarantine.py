@@ -58,8 +58,7 @@ def _require_judged(checked: Checked) -> None:
     optional = {name for name, spec in checked.target.terms.spec.columns.items() if spec.optional}
     if absent := [name for name in checked.scope.unknown if name not in optional]:
         raise UsageError(
-            f"nothing is split, since there is no column {absent[0]!r} for its rules to judge. "
-            "Check without splitting to see why.",
+            f"nothing is split, since there is no column {absent[0]!r} for its rules to judge",
             where=checked.report.source,
         )
 

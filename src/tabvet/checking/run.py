@@ -123,7 +123,8 @@ def _check(target: Target, run: Sequence[Target], settings: Settings) -> Checked
     further += [_extremes(r, scope, extremes) for r in rules if settings.extremes]
     try:
         counted, *found = run_studies(engine, [_row_count(), *studies, *further])
-        scope.table.require_unchanged()
+        digests = _digests(scope) if settings.digest else None
+        scope.require_unchanged()
     except (SourceError, MeasureError) as error:
         return unreadable(target, scope.table.label, error)
     assert isinstance(counted, Verdict)
@@ -136,11 +137,18 @@ def _check(target: Target, run: Sequence[Target], settings: Settings) -> Checked
         rows=counted.observed,
         checks=tuple(structs.replace(each, extremes=extremes.get(each.id)) for each in checks),
         notes=(*filter(None, [target.note]), *scope.table.notes),
-        digests={str(p): file_digest(p) for p in scope.table.paths} if settings.digest else None,
+        digests=digests,
         paths=scope.table.paths,
     )
     verdicts = {rule.id: each for rule, each in results.items() if isinstance(each, Verdict)}
     return Checked(target, report, scope, verdicts)
+
+
+def _digests(scope: Scope) -> dict[str, str]:
+    try:
+        return {str(path): file_digest(path) for path in scope.table.paths}
+    except OSError as error:
+        raise SourceError(f"cannot read it: {error.strerror}", where=scope.table.label) from None
 
 
 def _row_count() -> Study[Verdict | MeasureError]:

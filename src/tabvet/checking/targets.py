@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ import msgspec
 from tabvet.contract.loading import Contract, TableContract
 from tabvet.model.errors import ContractError, TabvetError, UsageError
 from tabvet.model.names import match_names
+from tabvet.model.results import TableReport
 from tabvet.sources.opening import (
     DATABASES,
     FORMATS,
@@ -21,7 +22,7 @@ from tabvet.sources.opening import (
     open_table,
 )
 from tabvet.sources.options import CsvOptions, expand_variables
-from tabvet.sources.resources import find_files
+from tabvet.sources.resources import STANDARD_INPUT, find_files
 from tabvet.sources.table import Table
 
 
@@ -163,6 +164,15 @@ def tables_with_source(contract: Contract, data: object) -> list[TableContract]:
     return same or [terms for terms in tables if path in _source_files(contract, terms)]
 
 
+def input_files(contract: Contract, reports: Iterable[TableReport]) -> list[Path]:
+    """What no output may replace: the data that was read, the contract, and all its sources."""
+    return [
+        *(path for report in reports for path in report.paths),
+        *(path for terms in contract.tables.values() for path in _source_files(contract, terms)),
+        *filter(None, [contract.path]),
+    ]
+
+
 def _target_for(contract: Contract, data: object, csv: dict[str, object] | None) -> Target:
     candidates = tables_with_source(contract, data) or list(contract.tables.values())
     if len(candidates) == 1:
@@ -200,7 +210,11 @@ def _source_files(contract: Contract, terms: TableContract) -> list[Path]:
     if source is None or "://" in source.url:
         return []
     try:
-        files = find_files(expand_variables(source.url), contract.workspace, str(source), FORMATS)
+        url = as_source(expand_variables(source.url), contract.workspace).url
+        place = contract.workspace / url
+        if url == STANDARD_INPUT or (os.path.exists(place) and not place.is_dir()):
+            return [place.resolve()]  # finding a pipe would read it
+        files = find_files(url, contract.workspace, str(source), FORMATS)
     except TabvetError:
         return []
     return [file.path.resolve() for file in files if file.path]

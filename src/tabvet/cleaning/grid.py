@@ -82,6 +82,7 @@ def read_grid(table: Table, columns: Sequence[str] | None = None) -> Iterator[Gr
                 writes.popleft().result()
         for write in writes:
             write.result()
+        table.require_unchanged()
         yield Grid(spool.scan(), types, malformed, is_whole=len(types) == len(table.schema))
 
 

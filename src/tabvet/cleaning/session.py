@@ -306,12 +306,12 @@ class Session:
         origin = self._original().digest
         self.subject.reload()
         repointed = repointing.is_repointed(self.subject)
-        if not (self.version().number or repointed):
+        if not ((seen := self.version()).number or repointed):
             raise UsageError("there is nothing to undo", where=self.subject.label)
         with self._ledger(write=True) as records:
             versions, current = records.versions(origin)
             undone, restored = versions[current], versions[versions[current].parent or 0]
-            gate.require_current(digest or undone.digest, undone.digest, self.subject.label)
+            gate.require_current(digest or seen.digest, undone.digest, self.subject.label)
             records.switch(origin, restored.number)
             records.append([self._entry(who or _login(), undone, restored, None)])
             self._publish(restored, undone.store)

@@ -182,6 +182,12 @@ class Report(Struct, frozen=True, kw_only=True):
         return as_html(self)
 
 
+class ExportError(UsageError):
+    """The data was checked, with `report` as the result, but its rows were not written out."""
+
+    report: Report
+
+
 class ChecksFailed(TabvetError, AssertionError):
     """The data did not pass. The message is the report as a terminal shows it."""
 

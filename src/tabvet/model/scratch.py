@@ -11,10 +11,13 @@ import stat
 import sys
 import tempfile
 import weakref
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
+
+from tabvet.model.errors import UsageError
 
 _ROOT_NAME = re.compile(r"\.?tabvet-[0-9a-f]{16}\.tmp")
 _LOCK = "lock"
@@ -28,13 +31,15 @@ class Scratch:
     """
 
     def __init__(self, within: Path | None = None) -> None:
-        place = os.getpid(), Path(within or tempfile.gettempdir()).absolute(), within is not None
-        root = _roots.get(place)
-        if root is None or not root.path.is_dir():
-            root = _roots[place] = _Root(*place[1:])
-        self.path = root.path / str(next(_numbers))
-        self._finalizer = weakref.finalize(self, _remove, self.path, root)
-        self.path.mkdir()
+        with nullcontext() if within else writing_temporary_files():
+            place = Path(within or tempfile.gettempdir()).absolute()
+            key = os.getpid(), place, within is not None
+            root = _roots.get(key)
+            if root is None or not root.path.is_dir():
+                root = _roots[key] = _Root(place, among_outputs=within is not None)
+            self.path = root.path / str(next(_numbers))
+            self._finalizer = weakref.finalize(self, _remove, self.path, root)
+            self.path.mkdir()
 
     def remove(self) -> None:
         self._finalizer()
@@ -66,6 +71,18 @@ class _Root:
 
 _roots: weakref.WeakValueDictionary[tuple[int, Path, bool], _Root] = weakref.WeakValueDictionary()
 _numbers = count()
+
+
+@contextmanager
+def writing_temporary_files() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(
+            f"cannot write temporary files: {error.strerror or error}. "
+            "Free some space, or set TMPDIR.",
+            where=tempfile.tempdir,
+        ) from error
 
 
 def sweep(place: Path) -> None:

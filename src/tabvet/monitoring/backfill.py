@@ -36,6 +36,7 @@ def _backfill(target: Target, scope: Scope, by: str) -> int:
     filters = list(dict.fromkeys([None, *(rule.where for rule in rules)]))
     studies = [_days(target, scope, by, where) for where in filters]
     found = run_studies(engine_for(scope.table), studies)
+    scope.require_unchanged()
     if not found[0]:
         raise UsageError(
             f"column {by!r} has no dates. Give it its type, and its format if it is not ISO 8601.",

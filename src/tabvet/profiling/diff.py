@@ -126,6 +126,8 @@ def compare(
         others = [pair for was, pair in columns.items() if was not in keyed]
         tables = (a.table, b.table)
         rows = compare_rows(tables, [columns[was] for was in keyed], others, tolerance, examples)
+    a.table.require_unchanged()
+    b.table.require_unchanged()
     notes = [f"{s.profile.source}: {note}" for s in (before, after) for note in s.profile.notes]
     return Diff(
         a=Side(a.table.label, before.profile.rows, len(old)),

@@ -75,6 +75,7 @@ def examine(
         [_described(table, column, depth) for n, column in misled.items() if n in names],
         [repeated_keys([columns[name] for name in key])] if misled.keys() & key else [],
     )
+    table.require_unchanged()
     facts: dict[str, Facts] = dict([*described, *again])
     for each in facts.values():
         if each.distinct and not shift.is_ordered(each.type):

@@ -98,10 +98,10 @@ class RowRule(Rule, kw_only=True):
     def judge(self, found: dict[Any, Failures], tested: int | None = None) -> Verdict:
         """The verdict on the answers to row measures that fail different rows."""
         tested = max(answer.tested for answer in found.values()) if tested is None else tested
-        if not tested:
-            return Verdict(holds=None, tested=0, message="no rows to test")
-        failed = sum(answer.failed for answer in found.values())
         evidence = tuple((measure, self.reason(measure)) for measure in found)
+        if not tested:
+            return Verdict(holds=None, tested=0, message="no rows to test", evidence=evidence)
+        failed = sum(answer.failed for answer in found.values())
         failures = [
             failure_of(example, measure, reason)
             for measure, reason in evidence

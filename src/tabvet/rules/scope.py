@@ -52,6 +52,7 @@ class Scope:
     # Names that rules asked for and the table lacks.
     unknown: dict[str, None] = field(default_factory=dict)
     _columns: dict[str, Column] = field(default_factory=dict)
+    _consulted: "list[Scope]" = field(default_factory=list)
 
     @cached_property
     def matched(self) -> dict[str, str]:
@@ -110,4 +111,11 @@ class Scope:
         """Another table of the contract."""
         if self.others is None:
             raise ContractError(f"there is no table {name!r}")
-        return self.others(name)
+        self._consulted.append(other := self.others(name))
+        return other
+
+    def require_unchanged(self) -> None:
+        """Raise `SourceError` if the table has changed, or one that it was compared with."""
+        self.table.require_unchanged()
+        for other in self._consulted:
+            other.require_unchanged()

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from tabvet.model.errors import UsageError
+from tabvet.model.errors import SourceError, UsageError
 
 MANIFEST_VERSION = 1
 _PREFIX = ".tabvet-manifest-"
+_PART = re.compile(r"(.+_part_)([0-9]+)\.parquet")
 _ENTRY = re.compile(r"(\w+)\.([0-9]{1,8})\.([0-9a-f]+)(?:\.([0-9a-f]+))?")
 
 
@@ -39,6 +40,24 @@ class Entry(NamedTuple):
 
 def read_manifest(folder: Path) -> list[Entry]:
     return [_entry(file) for file in sorted(folder.glob(f"{_PREFIX}*"))]
+
+
+def require_whole(folder: Path, label: str) -> None:
+    """A table's first part is the first to go and the last to come."""
+    for file in folder.glob(f"{_PREFIX}{MANIFEST_VERSION}.*"):
+        first, *others = [path.exists() for path in _entry(file).paths(folder)]
+        if any(others) and not first:
+            raise SourceError(
+                f"{_entry(file).name}_part_1.parquet is missing: its extraction was stopped, or "
+                "is just ending. Extract it again, or name the other parts with a glob.",
+                where=label,
+            )
+
+
+def in_row_order(path: Path) -> Path:
+    """A key that sorts by name, but part 2 before part 10."""
+    found = _PART.fullmatch(path.name)
+    return path.with_name(f"{found[1]}{found[2]:0>8}.parquet") if found else path
 
 
 def _entry(file: Path) -> Entry:

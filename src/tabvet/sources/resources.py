@@ -15,6 +15,7 @@ from typing import Any, BinaryIO, TypeVar
 
 from tabvet.model.errors import SourceError, did_you_mean
 from tabvet.model.scratch import Scratch
+from tabvet.sources.manifest import in_row_order, require_whole
 
 P = TypeVar("P", bound=PurePath)
 
@@ -158,6 +159,7 @@ def find_files(written: str, base: Path, label: str, suffixes: Collection[str]) 
         within = (PurePath(*file.parts[len(path.parts) :]) for file in path.rglob("*"))
         found = [path / each for each in data_files(within, suffixes, label)]
         found = [file for file in found if file.is_file()]
+        require_whole(path, label)
     elif os.path.exists(path) or not glob.has_magic(written):
         return [LocalFile(path, label)]
     else:
@@ -166,7 +168,7 @@ def find_files(written: str, base: Path, label: str, suffixes: Collection[str]) 
         found = [file for file in found if file.is_file() and not file.name.startswith(_LOCK)]
     if not found:
         raise SourceError("no data files are there", where=label)
-    return [LocalFile(file, display_path(file)) for file in sorted(found)]
+    return [LocalFile(file, display_path(file)) for file in sorted(found, key=in_row_order)]
 
 
 def data_files(within: Iterable[P], suffixes: Collection[str], label: str) -> Iterator[P]:

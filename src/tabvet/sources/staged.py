@@ -13,7 +13,7 @@ import polars as pl
 
 from tabvet.expr.to_polars import dtype_of
 from tabvet.model import types
-from tabvet.model.errors import SourceError
+from tabvet.model.scratch import writing_temporary_files
 from tabvet.model.types import Type, TypeName
 from tabvet.model.values import spell
 from tabvet.sources.table import LOCATION, Batch, Flaw, Table
@@ -83,10 +83,9 @@ class Stage:
                 self._respelt.add(key)
             stored[self._positions.setdefault(key, str(len(self._positions)))] = cells.text
         packed = location.hstack(pl.DataFrame(stored)).write_ipc(None).getbuffer()
-        try:
+        with writing_temporary_files():
             self._file.write(packed)
-        except OSError as error:
-            raise SourceError(f"cannot write a temporary file: {error.strerror}") from None
+            self._file.flush()
         self._batches.append((len(packed), [*location.columns, *stored], flaws))
 
     def type_of(self, key: Any) -> Type:

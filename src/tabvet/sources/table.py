@@ -111,7 +111,11 @@ class Table(ABC):
     def require_unchanged(self) -> None:
         """Raise `SourceError` if a file has changed since the table was opened."""
         for file in self.files:
-            file.require_unchanged()
+            if file.path:
+                file.require_unchanged()
+        remote = (file for file in self.files if not file.path)
+        for _, asked in ahead(Resource.require_unchanged, remote, workers=8):
+            asked.result()
 
     def columnar(self) -> pl.LazyFrame | None:
         """All columns with their location, if reading a few of them again and again is cheap."""

@@ -83,6 +83,8 @@ def command(
       tabvet check -o docs/dq_report.md --log checks.log
     """
     import tabvet
+    from tabvet.checking.targets import input_files
+    from tabvet.model.results import ExportError
     from tabvet.render import FORMAT_OF_SUFFIX
     from tabvet.render.log import logging_to
     from tabvet.render.wording import advice
@@ -98,24 +100,28 @@ def command(
         shared.emit(plan, as_json)
         return
     formats = [format] if format else [FORMAT_OF_SUFFIX.get(o.suffix.lower()) for o in outputs]
-    with logging_to(log), shared.progress_bar():
-        report = tabvet.check(
-            data or None,
-            terms,
-            table=table,
-            at=at,
-            variables=bound,
-            max_failures=max_failures,
-            csv=csv,
-            digest=digest,
-            select=select,
-            failed_rows=failed_rows,
-            split=split,
-            partition=partition,
-            record=record,
-            extremes="markdown" in formats,
-        )
-    inputs = [*(path for each in report.tables for path in each.paths), *filter(None, [terms.path])]
+    unwritten = None
+    try:
+        with logging_to(log), shared.progress_bar():
+            report = tabvet.check(
+                data or None,
+                terms,
+                table=table,
+                at=at,
+                variables=bound,
+                max_failures=max_failures,
+                csv=csv,
+                digest=digest,
+                select=select,
+                failed_rows=failed_rows,
+                split=split,
+                partition=partition,
+                record=record,
+                extremes="markdown" in formats,
+            )
+    except ExportError as error:
+        report, unwritten = error.report, error
+    inputs = input_files(terms, report.tables) if outputs else []
     shared.emit(report, as_json, format, outputs, inputs)
     shared.advise(*terms.notes, *advice(report), *(f"warning: {each}" for each in report.troubles))
-    raise SystemExit(report.exit_code(fail_on))
+    raise unwritten or SystemExit(report.exit_code(fail_on))

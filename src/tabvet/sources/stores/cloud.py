@@ -127,12 +127,21 @@ class Bucket(Store):
 class _Object(Remote):
     def __init__(self, bucket: Bucket, entry: Entry, label: str) -> None:
         super().__init__(entry, label)
-        self._bucket = bucket
+        self._bucket, self._read_by_polars = bucket, False
+
+    def has_changed(self) -> bool:
+        """Our own ranges ask for the version that was found. Polars' take whichever is there."""
+        if not self._read_by_polars:
+            return False
+        now = self._bucket.stat(self.entry.key)
+        # A listing and a single request may differ in the quotes around a version.
+        return now is None or str(now.version).strip('"') != str(self.entry.version).strip('"')
 
     def open(self) -> BinaryIO:
         return io.BufferedReader(_Stream(self))
 
     def polars_source(self) -> tuple[str, dict[str, Any]]:
+        self._read_by_polars = True
         return f"{self._bucket.provider.root}/{self.entry.key}", self._bucket.polars_options()
 
     def ranges(self, start: int) -> Iterator[memoryview]:
