@@ -1,6 +1,6 @@
 import pytest
 
-from tabvet.analytics import keys, spill
+from tabvet.analytics import keys, spill, suspects
 from tabvet.engines.local import engine
 
 
@@ -10,8 +10,9 @@ def plan(request, monkeypatch):
     if request.param == "by column":
         monkeypatch.setattr(engine, "FEWEST_ROWS_BY_COLUMN", 0)
     if request.param == "spilling":
-        monkeypatch.setattr(keys, "HASHES_IN_MEMORY", 5)
+        monkeypatch.setattr(suspects, "HASHES_IN_MEMORY", 5)
         monkeypatch.setattr(keys, "KEYS_IN_MEMORY", 4)
-        monkeypatch.setattr(keys, "_FEW_ROWS", 1)
-        monkeypatch.setattr(keys, "_WORTH_IMPORTING_NUMPY", 0)
+        monkeypatch.setattr(suspects, "MOST_SUSPECTS", 4)
+        monkeypatch.setattr(keys, "FEW_ROWS", 1)
+        monkeypatch.setattr(suspects, "_WORTH_IMPORTING_NUMPY", 0)
         monkeypatch.setattr(spill, "MEMORY_BYTES", 0)

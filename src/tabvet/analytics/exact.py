@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
-from tabvet.analytics import keys
+from tabvet.analytics import keys, suspects
 from tabvet.analytics.spill import partitioned
 from tabvet.analytics.streaming import collect, row_count
 
@@ -118,7 +118,7 @@ def count_values(
 
 def _nearly_unique(frame: pl.LazyFrame, rows: int, limit: int) -> Counted | None:
     """Only the values that share a hash need comparing. The others occur once."""
-    if (shared := keys.shared_hashes(frame, _VALUE.hash(), rows)) is None:
+    if (shared := suspects.shared_hashes(frame, _VALUE.hash(), rows)) is None:
         return None
     suspect = _VALUE.hash().is_in(shared.implode())
     repeated = _grouped(frame.filter(suspect))

@@ -8,7 +8,7 @@ from typing import Literal
 
 import polars as pl
 
-from tabvet.analytics.keys import shared_hashes
+from tabvet.analytics.suspects import shared_hashes
 from tabvet.cleaning.fixes import Fix, Risk
 from tabvet.cleaning.grid import BARE, BLANK, FOLDED, VALUE, among
 from tabvet.cleaning.notation import NUMBER

@@ -15,8 +15,8 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 from msgspec import Struct, structs
 
-from tabvet.analytics.keys import fingerprint
 from tabvet.analytics.spill import MEMORY_BYTES, Spool, partitioned
+from tabvet.analytics.suspects import fingerprint
 from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import dtype_of, to_polars

@@ -14,7 +14,7 @@ _COMPLEMENTS = {
     "W": "\x01-/:-@\\[-\\^`{-\U0010ffff",
     "S": "\x01-\x08\x0e-\x1f!-\U0010ffff",
 }
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""\\[pPxu]\{[^}]*\} | \\. | \[\^?\]?(?:\[:\w+:\]|\\.|[^]\\])*\]
       | \(\?(?:<?[=!]|P=) | \{\d*,?\d*\} | .""",
     re.VERBOSE | re.DOTALL,
@@ -26,7 +26,7 @@ def portable(pattern: str) -> str:
     """The pattern with ASCII classes spelt out. Refuses what cannot run in linear time."""
     if len(pattern.encode()) > MAX_PATTERN_BYTES:
         raise ContractError(f"a pattern may have at most {MAX_PATTERN_BYTES:,} bytes")
-    rewritten = "".join(map(_rewrite, _TOKEN.findall(pattern)))
+    rewritten = "".join(map(_rewrite, TOKEN.findall(pattern)))
     _require_valid(rewritten, pattern)
     return rewritten
 

@@ -6,6 +6,7 @@ only where a cheap test proves that the text was canonical, and an exact form fo
 """
 
 import re
+import sys
 from collections.abc import Callable
 from datetime import time
 from functools import partial
@@ -18,13 +19,14 @@ from tabvet.model import grammar
 from tabvet.model.types import DATE, MAX_DIGITS, TIME, UTC, Type
 
 _CELL = pl.col("cell")
-_WORTH_IMPORTING_NUMPY = 20_000
+_WORTH_IMPORTING_NUMPY = 50_000
+_WORTH_CALLING_NUMPY = 2_000
 _MICROS = pl.Datetime("us")
 
 
 class Parser(NamedTuple):
     dtype: pl.DataType
-    quick: Callable[[pl.Series], pl.Series]
+    quick: Callable[[pl.Series], pl.Series | None]  # None leaves every cell to the exact form
     exact: Callable[[], pl.Expr]
 
     def __call__(self, text: pl.Expr) -> pl.Expr:
@@ -33,11 +35,22 @@ class Parser(NamedTuple):
     def parse(self, cells: pl.Series) -> pl.Series:
         """Quicker than the expression, which Polars calls anew for each chunk of a column."""
         cells = cells.alias("cell")  # a series looks its own name up, and `*` would be a pattern
-        values = self.quick(cells)
+        if (values := self.quick(cells)) is None:
+            return cells.to_frame().select(self.exact()).to_series()
         if values.null_count() == cells.null_count():
             return values
         unsure = (values.is_null() & cells.is_not_null()).arg_true()
         return values.scatter(unsure, cells[unsure].to_frame().select(self.exact()).to_series())
+
+
+def _worth_numpy(cells: pl.Series) -> bool:
+    loaded = "numpy" in sys.modules
+    return len(cells) >= (_WORTH_CALLING_NUMPY if loaded else _WORTH_IMPORTING_NUMPY)
+
+
+def _first(cells: pl.Series) -> str:
+    at = cells.is_not_null().arg_max() if cells.has_nulls() else 0
+    return (cells[at or 0] if len(cells) else None) or ""
 
 
 def _kept(values: pl.Series, proven: pl.Series) -> pl.Series:
@@ -50,7 +63,7 @@ def _conforming(text: pl.Expr, pattern: str) -> pl.Expr:
 
 
 def _quick_bool(cells: pl.Series) -> pl.Series:
-    first = next(iter(cells.drop_nulls().head(1)), "")
+    first = _first(cells)
     case = str.upper if first.isupper() else str.title if first.istitle() else str.lower
     true = cells == case("true")
     return _kept(true, true | (cells == case("false")))
@@ -84,12 +97,12 @@ def _exact_real() -> pl.Expr:
     return pl.when(value.is_finite()).then(value)
 
 
-def _quick_date(cells: pl.Series) -> pl.Series:
-    # Dates repeat, so it is cheaper to match the distinct ones.
-    distinct = cells.unique()
-    odd = distinct.filter(~distinct.str.contains(f"^{grammar.DATE}$"))
-    values = cells.str.to_date("%Y-%m-%d", strict=False)
-    return _kept(values, ~cells.is_in(odd.implode())) if len(odd) else values
+def _quick_date(cells: pl.Series) -> pl.Series | None:
+    if not _worth_numpy(cells):
+        return None
+    from tabvet.expr import quick_dates
+
+    return quick_dates.read(cells, quick_dates.DAY)
 
 
 def _exact_date() -> pl.Expr:
@@ -112,6 +125,29 @@ def parser_for(node: Call) -> Parser | None:
     return Parser(_MICROS, partial(_quick_datetime, zone=zone), partial(_exact_datetime, zone))
 
 
+def matcher(pattern: str) -> Parser:
+    """Whether each cell matches as a whole."""
+    return Parser(pl.Boolean(), partial(_quick_match, pattern), partial(matches, _CELL, pattern))
+
+
+def _quick_match(pattern: str, cells: pl.Series) -> pl.Series | None:
+    if not _worth_numpy(cells):
+        return None
+    from tabvet.expr import quick_patterns
+
+    plan = quick_patterns.plan_for(pattern)
+    if plan is None or (unsure := quick_patterns.unproven(cells.drop_nulls(), plan)) is None:
+        return None
+    present = cells.is_not_null()
+    proven = _kept(present, present)
+    return proven.scatter(present.arg_true()[unsure], None) if len(unsure) else proven
+
+
+def matches(text: pl.Expr, pattern: str) -> pl.Expr:
+    ascii_edges = re.sub(r"\\.", lambda m: f"(?-u:{m[0]})" if m[0] == r"\b" else m[0], pattern)
+    return text.str.contains(f"^(?:{ascii_edges})$")
+
+
 def parse_decimal(text: pl.Expr, precision: int, scale: int) -> pl.Expr:
     fitting = _conforming(text, grammar.decimal(precision, scale))
     return fitting.cast(pl.Decimal(MAX_DIGITS, scale), strict=False)
@@ -127,42 +163,19 @@ def _clock(text: pl.Expr) -> pl.Expr:
     return padded.str.to_time("%H:%M:%S.%9f", strict=False)
 
 
-def _quick_datetime(cells: pl.Series, zone: str) -> pl.Series:
+def _quick_datetime(cells: pl.Series, zone: str) -> pl.Series | None:
     """Those cells that are laid out exactly like the first."""
-    first = next(iter(cells.drop_nulls().head(1)), "")
-    form = re.fullmatch(
-        rf".{{10}}([T ]).{{8}}(\.[0-9]{{3}}|\.[0-9]{{6}})?({grammar.OFFSET})?", first
-    )
-    between, fraction, offset = form.groups("") if form else (" ", "", "")
-    format = f"%Y-%m-%d{between}%H:%M:%S" + (f".%{len(fraction) - 1}f" if fraction else "") + offset
-    wall = _CELL.str.to_datetime(format, time_unit="us", strict=False, cache=False)
-    value = (
-        wall - time.fromisoformat(f"00:00{offset}").utcoffset() if offset else to_utc(wall, zone)
-    )
-    # The years before 1000 are left to the exact form, which knows that there is no year 0.
-    lowest = f"1000-00-00{between}00:00:00{re.sub('[0-9]', '0', fraction)}{offset}"
-    highest = f"9999-99-99{between}99:99:59{re.sub('[0-9]', '9', fraction)}{offset}"
-    return _kept(
-        cells.to_frame().select(value).to_series(), _bytewise_between(cells, lowest, highest)
-    )
+    usual = rf".{{10}}([T ]).{{8}}(\.[0-9]{{1,6}})?({grammar.OFFSET})?"
+    if not (_worth_numpy(cells) and (form := re.fullmatch(usual, _first(cells)))):
+        return None
+    from tabvet.expr import quick_dates
 
-
-def _bytewise_between(cells: pl.Series, lowest: str, highest: str) -> pl.Series:
-    """Whether each cell is as long as the two texts, and each of its bytes lies between theirs."""
-    sized = cells.str.len_bytes() == len(lowest)
-    if len(cells) > _WORTH_IMPORTING_NUMPY and sized.all():
-        import numpy as np
-
-        # Five times as fast as the pattern, but it answers for all the cells at once.
-        present = cells.drop_nulls().cast(pl.Binary)
-        found = present.bin.reinterpret(dtype=pl.Array(pl.UInt8, len(lowest))).to_numpy().ravel()
-        low, high = (
-            np.frombuffer(text.encode() * len(present), np.uint8) for text in (lowest, highest)
-        )
-        if (found >= low).all() and (found <= high).all():
-            return sized
-    ranges = (f"[\\x{ord(a):02x}-\\x{ord(b):02x}]" for a, b in zip(lowest, highest, strict=True))
-    return cells.str.contains(f"^{''.join(ranges)}$")
+    between, fraction, offset = form.groups("")
+    layout = f"{quick_dates.DAY}{between}##:##:##{re.sub('[0-9]', '#', fraction)}{offset}"
+    wall = quick_dates.read(cells, layout)
+    if offset:
+        return wall - time.fromisoformat(f"00:00{offset}").utcoffset()
+    return wall if zone == UTC else pl.select(to_utc(pl.lit(wall), zone)).to_series()
 
 
 def _exact_datetime(zone: str) -> pl.Expr:

@@ -1,7 +1,6 @@
 """The tree as Polars expressions."""
 
 import operator
-import re
 from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
@@ -130,14 +129,6 @@ def _is_json(value: pl.Expr) -> pl.Expr:
     return is_null | pl.when(value.is_not_null()).then(value.str.json_path_match("$").is_not_null())
 
 
-def _whole(pattern: str) -> str:
-    return (
-        "^(?:"
-        + re.sub(r"\\.", lambda m: f"(?-u:{m[0]})" if m[0] == r"\b" else m[0], pattern)
-        + ")$"
-    )
-
-
 _PLAIN: dict[str, Callable[..., Any]] = {
     "and": operator.and_,
     "or": operator.or_,
@@ -164,7 +155,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "concat": lambda *values: pl.concat_str(values),
     "substring": lambda value, start, size: value.str.slice(start - (start > 0), size),
     "replace": lambda value, old, new: value.str.replace_all(old, new, literal=True),
-    "matches": lambda value, pattern: value.str.contains(_whole(pattern)),
+    "matches": parsing.matches,
     "is_json": _is_json,
     "part": _part,
     "date_of": lambda value: value.dt.date(),

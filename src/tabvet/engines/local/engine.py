@@ -1,16 +1,16 @@
 """Planning and running the passes over a local table."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
 import polars as pl
 
 from tabvet import analytics
-from tabvet.analytics.keys import shared_hashes
 from tabvet.analytics.spill import Spool
 from tabvet.analytics.streaming import row_count
+from tabvet.analytics.suspects import HashedRows
 from tabvet.engines.local import across_rows, aggregates, by_value
 from tabvet.engines.local.across_rows import AcrossRows
 from tabvet.engines.local.one_pass import OnePass
@@ -37,7 +37,7 @@ from tabvet.expr.tree import Call, Expr, Field
 from tabvet.model.errors import MeasureError, SourceError
 from tabvet.model.threads import ahead
 from tabvet.sources.lazy import first_line, reading
-from tabvet.sources.table import LOCATION, ROW, Table
+from tabvet.sources.table import LOCATION, Table
 
 Answers = dict[Any, Any]
 
@@ -108,27 +108,27 @@ class LocalEngine:
         folding = [m for m in only(Aggregate, measures) if aggregates.folds(m) and m != ROWS]
         hashed = only(Repeats, measures) if by_hash else []
         later = [m for m in measures if _needs_whole_columns(m) and m not in hashed]
-        one_pass = OnePass(
-            list(map(self._tally, only(Failing, measures))),
-            grouped(folding, aggregates.grouping),
-            by_value.bundled(only(Fold, measures)),
-            keep=[value for measure in later for value in _inputs(measure)],
-            hash=hashed,
-            examples=self.examples,
-        )
-        with Spool() as spool:
-            answers = by_value.unbundled(one_pass.run(self.table, spool))
-            if not later and not hashed:
-                return answers
-            frame, rows = spool.scan(), one_pass.rows
-            answers |= _run(self._whole_column_jobs(frame, rows, later, one_pass.kept))
-            if one_pass.only_batch is not None and not any(m.telling for m in hashed):
-                return answers | _run(
-                    self._whole_column_jobs(one_pass.only_batch.lazy(), rows, hashed, {})
-                )
-            suspects = _run(
-                [partial(_suspect_rows, frame, rows, *each) for each in one_pass.hashed.items()]
+        with Spool() as spool, ExitStack() as stack:
+            hashes = {m: stack.enter_context(HashedRows(among=len(hashed))) for m in hashed}
+            one_pass = OnePass(
+                list(map(self._tally, only(Failing, measures))),
+                grouped(folding, aggregates.grouping),
+                by_value.bundled(only(Fold, measures)),
+                keep=[value for measure in later for value in _inputs(measure)],
+                hash=hashes,
+                examples=self.examples,
             )
+            answers = by_value.unbundled(one_pass.run(self.table, spool))
+            later += one_pass.crowded
+            hashed = [measure for measure in hashed if measure not in one_pass.crowded]
+            if later:
+                jobs = self._whole_column_jobs(spool.scan(), one_pass.rows, later, one_pass.kept)
+                answers |= _run(jobs)
+            if (whole := one_pass.only_batch) is not None and not any(m.telling for m in hashed):
+                return answers | _run(
+                    self._whole_column_jobs(whole.lazy(), whole.height, hashed, {})
+                )
+            suspects = _run([partial(_suspects, m, hashes[m]) for m in hashed])
         answers |= self._confirm({m: rows for m, rows in suspects.items() if rows is not None})
         if crowded := [measure for measure, rows in suspects.items() if rows is None]:
             answers |= self._in_one_pass(crowded, by_hash=False)
@@ -206,14 +206,8 @@ def _query_of(measure: Failing) -> object:
     return frozenset(doubt.fields)
 
 
-def _suspect_rows(frame: pl.LazyFrame, rows: int, measure: Repeats, name: str) -> Answers:
-    """The numbers of the rows that share a hash, or None if they are too many to hold."""
-    hashed = pl.col(name)
-    shared = shared_hashes(frame.filter(hashed.is_not_null()), hashed, rows)
-    if shared is None:
-        return {measure: None}
-    sharing = frame.filter(hashed.is_in(shared.implode())) if len(shared) else frame.clear()
-    return {measure: analytics.collect(sharing.select(ROW)).to_series()}
+def _suspects(measure: Repeats, hashes: HashedRows) -> Answers:
+    return {measure: hashes.suspects()}
 
 
 def _known_keys(measure: Unmatched, spool: Spool) -> pl.LazyFrame:
@@ -239,7 +233,7 @@ def _inputs(measure: Any) -> tuple[Expr | Field, ...]:
         return (aggregates.operand(measure), *by, where)
     if isinstance(measure, Frequencies):
         return (measure.value, measure.where)
-    return (*across_rows.operands(measure), measure.where, *measure.show)
+    return across_rows.inputs(measure)
 
 
 def _run(jobs: Sequence[Callable[[], Answers]]) -> Answers:

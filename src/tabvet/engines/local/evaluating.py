@@ -1,11 +1,12 @@
 """Computing values from a batch of stored cells, with each parse done once."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import polars as pl
 
-from tabvet.expr.polars_parsing import Parser, parser_for
+from tabvet.expr.polars_parsing import Parser, matcher, parser_for
 from tabvet.expr.to_polars import to_polars
 from tabvet.expr.tree import Call, Expr, Field
 
@@ -17,8 +18,10 @@ class Evaluator:
 
     def __init__(self, values: Sequence[Expr]) -> None:
         self.computed: dict[Expr, str] = {}
-        parses = _decoded(values)
-        self._stacks = _stacks(parses, self.computed)
+        calls = dict.fromkeys(n for value in values for n in value.walk() if isinstance(n, Call))
+        # The parses of text are the costly steps, and the most shared.
+        parses = [node for node in calls if node.op.startswith("parse_")]
+        self._stacks = _stacks(calls, self.computed)
         self._stages = [_stage(parses, self.computed), _stage(values, self.computed)]
 
     def evaluate(self, cells: pl.DataFrame, *last: pl.Expr) -> pl.DataFrame:
@@ -47,7 +50,9 @@ class _Stack(NamedTuple):
 
     def parse(self, cells: pl.DataFrame) -> Iterator[pl.Series]:
         if len(self.names) < FEWEST_TO_JOIN:
-            yield from (self.parser.parse(cells[old]).alias(new) for old, new in self.names.items())
+            for old, new in self.names.items():
+                stored = cells.get_column(old)
+                yield _chunked(self.parser.parse(stored), stored.chunk_lengths()).alias(new)
             return
         # A wide table's batches are short, so a call for each column would cost more than its work.
         parsed = self.parser.parse(pl.concat([cells[name] for name in self.names], rechunk=True))
@@ -55,14 +60,25 @@ class _Stack(NamedTuple):
             yield parsed.slice(at * cells.height, cells.height).alias(name)
 
 
-def _stacks(parses: Sequence[Call], computed: dict[Expr, str]) -> list[_Stack]:
-    """For the parses of columns as they are stored. Their names are added to `computed`."""
+def _stacks(calls: Iterable[Call], computed: dict[Expr, str]) -> list[_Stack]:
+    """For the parses and matches of stored columns. Their names are added to `computed`."""
     stacks: dict[object, _Stack] = {}
-    for node in parses:
-        if isinstance(stored := node.args[0], Field) and (parser := parser_for(node)):
-            stack = stacks.setdefault((node.op, node.type), _Stack(parser, {}))
+    for node in calls:
+        parser = matcher(*node.options) if node.op == "matches" else parser_for(node)
+        if parser and isinstance(stored := node.args[0], Field):
+            stack = stacks.setdefault((node.op, node.type, node.options), _Stack(parser, {}))
             computed[node] = stack.names.setdefault(stored.name, f"__tabvet_{len(computed)}")
     return list(stacks.values())
+
+
+def _chunked(column: pl.Series, lengths: Sequence[int]) -> pl.Series:
+    """Polars would copy all the columns of a frame to mend one that is chunked otherwise."""
+    if column.chunk_lengths() == lengths:
+        return column
+    chunked = column.clear()
+    for start, length in zip(accumulate(lengths, initial=0), lengths, strict=False):
+        chunked.append(column.slice(start, length))
+    return chunked
 
 
 def collect_batch(plan: pl.LazyFrame) -> pl.DataFrame:
@@ -76,14 +92,3 @@ def _stage(values: Iterable[Expr], computed: dict[Expr, str]) -> list[pl.Expr]:
     columns = {value: to_polars(value, computed) for value in new}
     computed |= {value: f"__tabvet_{len(computed) + at}" for at, value in enumerate(new)}
     return [column.alias(computed[value]) for value, column in columns.items()]
-
-
-def _decoded(values: Iterable[Expr]) -> list[Call]:
-    """The parses of text within these values: the costly steps, and the most shared."""
-    parses = dict.fromkeys(
-        node
-        for value in values
-        for node in value.walk()
-        if isinstance(node, Call) and node.op.startswith("parse_")
-    )
-    return list(parses)

@@ -1,13 +1,13 @@
 """One pass over a table that is costly to read: each batch is decoded once, for all measures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from tabvet.analytics.keys import fingerprint
 from tabvet.analytics.spill import Spool
-from tabvet.engines.local import aggregates
+from tabvet.analytics.suspects import HashedRows, crowded, fingerprint
+from tabvet.engines.local import across_rows, aggregates
 from tabvet.engines.local.evaluating import Evaluator, collect_batch
 from tabvet.engines.local.tallies import FlawTally, Tally
 from tabvet.engines.measures import (
@@ -26,10 +26,10 @@ from tabvet.sources.table import ROW, Table, with_location
 
 
 class OnePass:
-    """Judges rows, folds aggregates, and spools what is needed afterwards.
+    """Judges rows, folds aggregates, and sets aside what is needed afterwards.
 
-    That is the values in `keep`, under the names in `kept`, and the hash of each tested row's key
-    for the measures in `hash`, under the names in `hashed`.
+    The values in `keep` go to the spool, under the names in `kept`. Each tested row's hash goes to
+    its measure in `hash`. One whose keys plainly repeat joins `crowded`, and its values are kept.
     """
 
     def __init__(
@@ -38,7 +38,7 @@ class OnePass:
         folding: Sequence[Sequence[Aggregate]],
         folds: Sequence[Fold[Any]],
         keep: Sequence[Expr],
-        hash: Sequence[Repeats],
+        hash: Mapping[Repeats, HashedRows],
         examples: int,
     ) -> None:
         failing = {tally.measure: tally for tally in tallies if isinstance(tally.measure, Failing)}
@@ -58,32 +58,32 @@ class OnePass:
 
         self._evaluator = evaluator = Evaluator(needed)
         computed = evaluator.computed
-        self.kept = {value: computed[value] for value in keep if value in computed}
-        self._spooled = list(dict.fromkeys(map(evaluator.name, keep)))
-        self.hashed = {measure: f"__tabvet_hash{at}" for at, measure in enumerate(hash)}
-        self._hashes = [_hash(m, computed).alias(name) for m, name in self.hashed.items()]
+        self.kept: dict[Expr, str] = {}
+        self._spooled: dict[str, None] = {}
+        self._keep(keep)
+        self.crowded: list[Repeats] = []
+        self._hashed = {f"__tabvet_hash{at}": each for at, each in enumerate(hash.items())}
+        self._hashes = [_hash(m, computed).alias(name) for name, (m, _) in self._hashed.items()]
         self._tallies = {m: (evaluator.name(m.holds), tally) for m, tally in failing.items()}
         self._aggregators = [aggregates.Aggregator(group, computed) for group in folding]
         self._folds = {fold: fold.start() for fold in folds}
         self._flaws = FlawTally(examples)
-        self.rows = 0
+        self.rows, self._at_first = 0, True
         self.only_batch: pl.DataFrame | None = None  # all the rows, if they came at once
 
     def run(self, table: Table, spool: Spool) -> dict[Any, Any]:
         for batch, (values, partials) in table.worked(self._columns, self._evaluate):
             self.only_batch = None if self._flaws.records else batch.rows
             self._flaws.add(batch)
-            self.rows += batch.rows.height
             rows = batch.rows.hstack(values)
+            self._set_aside(rows, spool)
+            self.rows += rows.height
             for name, tally in self._tallies.values():
                 tally.add_verdicts(rows, rows[name].alias(""))
             for aggregator, partial in zip(self._aggregators, partials, strict=True):
                 aggregator.add(partial)
             for fold, accumulator in self._folds.items():
                 accumulator.add(self._evaluator.columns(rows, fold.inputs()))
-            kept = with_location(rows, self._spooled) if self._spooled else rows.select(ROW)
-            if self._spooled or self.hashed:
-                spool.append(kept.hstack([rows[name] for name in self.hashed.values()]))
         answers: dict[Any, Any] = {
             ROWS: {(): Statistic(self.rows, self.rows)},
             Structure(): self._flaws.answer(),
@@ -93,6 +93,23 @@ class OnePass:
         for aggregator in self._aggregators:
             answers |= aggregator.answers()
         return answers | {fold: each.result() for fold, each in self._folds.items()}
+
+    def _keep(self, values: Sequence[Expr]) -> None:
+        computed = self._evaluator.computed
+        self.kept |= {value: computed[value] for value in values if value in computed}
+        self._spooled |= dict.fromkeys(map(self._evaluator.name, values))
+
+    def _set_aside(self, rows: pl.DataFrame, spool: Spool) -> None:
+        for name, (measure, hashes) in list(self._hashed.items()):
+            if self._at_first and not measure.telling and crowded(rows[name]):
+                self.crowded.append(measure)
+                self._keep(across_rows.inputs(measure))
+                del self._hashed[name]
+            else:
+                hashes.add(rows[name], rows[ROW])
+        self._at_first = False
+        if self._spooled:
+            spool.append(with_location(rows, list(self._spooled)))
 
     def _evaluate(self, cells: pl.DataFrame) -> tuple[list[pl.Series], list[pl.DataFrame]]:
         rows = self._evaluator.evaluate(cells, *self._hashes)
