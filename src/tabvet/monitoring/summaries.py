@@ -1,7 +1,7 @@
 """The study that gathers what history stores of a table, in the same scan as its checks."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tabvet.analytics.streaming import row_count
@@ -23,6 +23,7 @@ from tabvet.model.runs import Summary
 from tabvet.model.types import REAL
 from tabvet.model.values import spell
 from tabvet.monitoring import sampling
+from tabvet.monitoring.few_values import FewValues
 from tabvet.monitoring.sampling import Sampled, Summaries, finite
 from tabvet.rules import Scope
 from tabvet.rules.freshness import moment_of
@@ -39,6 +40,7 @@ class Summariser:
 
     scope: Scope
     exact: Collection[tuple[str, str]] = ()
+    _stretches: dict[Sampled, Summaries] = field(default_factory=dict)
 
     def __call__(self, where: Expr) -> Study[tuple[int, dict[str, Summary]]]:
         """The number of rows `where` is true, and a summary of each column over them."""
@@ -74,8 +76,9 @@ class Summariser:
         frame = self.scope.table.columnar()
         if frame is None or fold.by or fold.where != build.TRUE:
             return {}
-        rows = row_count(frame)
-        return fold.from_stretches(frame, rows) if rows >= _FEWEST_ROWS_BY_STRETCH else {}
+        if fold not in self._stretches and (rows := row_count(frame)) >= _FEWEST_ROWS_BY_STRETCH:
+            self._stretches[fold] = fold.from_stretches(frame, rows)
+        return self._stretches.get(fold, {})
 
     def _measures(
         self, column: Column, where: Expr, by: tuple[Expr, ...]
@@ -109,7 +112,8 @@ class Summariser:
         if value.type.kind == "text" and in_database:
             yield "length", aggregate("mean", functions.length(value))
         if (column.name, CATEGORIES) in self.exact and not by:
-            yield CATEGORIES, Frequencies(value, sampling.MOST_SHAPED, where)
+            counter = Frequencies if in_database else FewValues
+            yield CATEGORIES, counter(value, sampling.MOST_SHAPED, where)
 
 
 def _of_group(answer: Any, group: Group) -> Any:

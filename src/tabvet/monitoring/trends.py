@@ -1,7 +1,8 @@
 """History as a result: each table's runs, and the band that their rows were expected in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import cached_property, partial
 from typing import Any
 
 from msgspec import Struct, structs, to_builtins
@@ -19,17 +20,22 @@ from tabvet.stats.bands import FEWEST_POINTS, MOST_POINTS, Band
 HISTORY_VERSION = 1
 
 
-class Entry(Struct, frozen=True, kw_only=True):
+class Entry(Struct, frozen=True, kw_only=True, dict=True):
     """A run, or a backfilled day, which has no outcome. Only the latest have the details."""
 
     at: datetime
     rows: int | None
     outcome: Outcome | None = None
     backfilled: bool = False
-    band: Band | None = None
+    find_band: Callable[[], Band | None] | None = None
     schema: dict[str, str] = {}
     checks: tuple[StoredCheck, ...] = ()
     columns: dict[str, dict[str, float]] = {}
+
+    @cached_property
+    def band(self) -> Band | None:
+        """Fitted only when asked for, since that takes far longer than reading the run."""
+        return self.find_band() if self.find_band else None
 
     @property
     def unusual(self) -> bool:
@@ -37,8 +43,12 @@ class Entry(Struct, frozen=True, kw_only=True):
 
     def to_dict(self) -> dict[str, Any]:
         checks = [structs.asdict(check) | {"columns": list(check.columns)} for check in self.checks]
+        fields = {name.removeprefix("find_"): each for name, each in structs.asdict(self).items()}
         band = self.band and self.band._asdict()
-        return structs.asdict(self) | {"at": to_builtins(self.at), "band": band, "checks": checks}
+        return fields | {"at": to_builtins(self.at), "band": band, "checks": checks}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entry) and self.to_dict() == other.to_dict()
 
 
 class TableHistory(Struct, frozen=True):
@@ -92,7 +102,9 @@ def table_history(
                 at=each.at,
                 rows=each.rows,
                 backfilled=each.backfilled,
-                band=_band(rule, known, each.at) if at >= len(shown) - banded else None,
+                find_band=partial(_band, rule, known, each.at)
+                if at >= len(shown) - banded
+                else None,
                 columns={n: s.numbers for n, s in each.without(hidden).columns.items()},
             )
             for at, each in enumerate(shown)

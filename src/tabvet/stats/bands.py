@@ -217,7 +217,9 @@ def _fit(
             price = 1 + 0.15 * following + (3 / len(rest) if trend else 0) + 0.05 * bool(slots)
             expected, *also = (level + effect_now for level in levels)
             # The lesser of two estimates, since a restless fortnight inflates the first.
-            error = min(math.sqrt(fmean(e**2 for e in usual)), 1.05 * NORMAL_SCALE * median(usual))
+            error = min(
+                math.sqrt(fmean([e**2 for e in usual])), 1.05 * NORMAL_SCALE * median(usual)
+            )
             loss = price * fmean(sorted(errors)[: math.ceil(len(errors) * 0.8)])
             fits.append(_Fit(loss, expected, error, len(usual) + _ASSUMED_FREEDOM, tuple(also)))
     return min(fits)
@@ -264,14 +266,15 @@ def _follow(
     """The size of each forecast's error, and the level at the end with any just before it."""
     level = median(values[: 2 * PATIENCE + 1])
     former, shifted_at = level, -math.inf
+    settled = 1 / following  # until then, the level is more like a running mean
     errors: list[float] = []
     off: list[float] = []
     for at, value in enumerate(values):
         if at - shifted_at <= 2 * PATIENCE and abs(value - former) < abs(value - level) > gate:
             level, shifted_at = former, -math.inf
-        errors.append(abs(value - level))
-        if errors[-1] <= gate:
-            level += max(following, 1 / (at + 4)) * (value - level)
+        errors.append(error := abs(value - level))
+        if error <= gate:
+            level += (following if at > settled else max(following, 1 / (at + 4))) * (value - level)
             off.clear()
             continue
         off.append(value)
