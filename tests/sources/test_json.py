@@ -210,3 +210,9 @@ def compare(chance):
 
 def test_agrees_with_the_json_module_at_any_block_size():
     fuzz(compare, 60)
+
+
+def test_numbers_stay_as_written_when_a_later_block_makes_their_column_text(write, monkeypatch):
+    monkeypatch.setattr(splitting, "BLOCK_BYTES", 32)
+    path = write("t.jsonl", '{"i":-7,"r":0.1}\n' * 9 + '{"i":"x\\"","r":1.50}\n')
+    assert rows(path) == [{"i": "-7", "r": "0.1"}] * 9 + [{"i": 'x"', "r": "1.50"}]

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, BinaryIO
 
 from tabvet.model.errors import SourceError
@@ -16,13 +17,15 @@ from tabvet.sources.table import MAX_RECORD_BYTES
 Offsets = Any  # a NumPy array, which small files are read without importing
 
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_GZIP = "isal.igzip" if find_spec("isal") else "gzip"  # thrice as fast, but not for every processor
 # Told by their first bytes, so that standard input and misnamed files work too.
 _DECOMPRESSORS = {
-    rb"\x1f\x8b\x08": "gzip",
+    rb"\x1f\x8b\x08": _GZIP,
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _ZSTD,
     rb"BZh[1-9]1AY&SY": "bz2",
     rb"\xfd7zXZ\x00": "lzma",
 }
+_COMPRESSED = re.compile(b"|".join(b"(%s)" % magic for magic in _DECOMPRESSORS))
 _CHUNK_BYTES = 1 << 18
 
 # What does not decode becomes what is not UTF-8 either, so that the reader names its line.
@@ -59,9 +62,9 @@ def open_text(file: Resource, encoding: str) -> Iterator[BinaryIO]:
 
 
 def _as_text(stream: BinaryIO, encoding: str, label: str) -> BinaryIO:
-    first = stream.read(10)
+    magic = _COMPRESSED.match(stream.read(10))
     stream.seek(0)
-    module = next((name for magic, name in _DECOMPRESSORS.items() if re.match(magic, first)), None)
+    module = list(_DECOMPRESSORS.values())[magic.groups().index(magic[0])] if magic else None
     recoded = codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig")
     if not module and not recoded:
         return stream
@@ -84,7 +87,7 @@ def stored_offset(stream: BinaryIO) -> int:
     return (raw.stored if isinstance(raw, _Converted) else stream).tell()
 
 
-def require_text(data: bytes, encoding: str, *, nuls: bool = True) -> None:
+def require_text(data: bytes, encoding: str, *, nuls: bool = True, first_line: int = 0) -> None:
     """Zero bytes at the top of a file are UTF-16, or no text at all."""
     bad = -1 if nuls else data.find(0)
     try:
@@ -99,7 +102,7 @@ def require_text(data: bytes, encoding: str, *, nuls: bool = True) -> None:
         )
     if bad >= 0:
         raise UnreadableError(
-            count_lines(data[:bad]),
+            first_line + count_lines(data[:bad]),
             f"these bytes are not {'UTF-8' if encoding == 'utf-8' else encoding}. If the file is "
             "text, name its encoding with --encoding or csv: {encoding: ...}, such as cp1252 or "
             "utf-16.",

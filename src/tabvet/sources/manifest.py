@@ -54,10 +54,10 @@ def require_whole(folder: Path, label: str) -> None:
             )
 
 
-def in_row_order(path: Path) -> Path:
-    """A key that sorts by name, but part 2 before part 10."""
-    found = _PART.fullmatch(path.name)
-    return path.with_name(f"{found[1]}{found[2]:0>8}.parquet") if found else path
+def in_row_order(path: tuple[str, ...]) -> tuple[str, ...]:
+    """A key that sorts a path's segments by name, but part 2 before part 10."""
+    found = _PART.fullmatch("".join(path[-1:]))
+    return (*path[:-1], f"{found[1]}{found[2]:0>8}.parquet") if found else path
 
 
 def _entry(file: Path) -> Entry:

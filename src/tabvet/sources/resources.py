@@ -10,14 +10,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cache
-from pathlib import Path, PurePath, PurePosixPath
-from typing import Any, BinaryIO, TypeVar
+from pathlib import Path
+from typing import Any, BinaryIO
 
 from tabvet.model.errors import SourceError, did_you_mean
 from tabvet.model.scratch import Scratch
 from tabvet.sources.manifest import in_row_order, require_whole
 
-P = TypeVar("P", bound=PurePath)
+Parts = tuple[str, ...]  # a path below a folder
 
 STANDARD_INPUT = "-"
 _LOCK = "~$"  # how Excel names its mark beside an open workbook
@@ -63,7 +63,7 @@ class Resource(ABC):
 
     @property
     def suffixes(self) -> list[str]:
-        return PurePosixPath(self.name.lower()).suffixes
+        return _suffixes(self.name.rpartition("/")[2])
 
 
 class InMemory(Resource):
@@ -156,33 +156,61 @@ def find_files(written: str, base: Path, label: str, suffixes: Collection[str]) 
         return [_pipe(path, label, path.stat().st_ino)]
     # A name that exists is never a pattern, whatever brackets it has.
     if os.path.isdir(path):
-        within = (PurePath(*file.parts[len(path.parts) :]) for file in path.rglob("*"))
-        found = [path / each for each in data_files(within, suffixes, label)]
-        found = [file for file in found if file.is_file()]
         require_whole(path, label)
+        below = sorted(data_files(_files_below(str(path), ()), suffixes, label), key=in_row_order)
+        shown = "" if (folder := display_path(path)) == "." else os.path.join(folder, "")
+        found = [LocalFile(path.joinpath(*each), shown + os.sep.join(each)) for each in below]
     elif os.path.exists(path) or not glob.has_magic(written):
         return [LocalFile(path, label)]
     else:
         matches = glob.iglob(os.path.expanduser(written), root_dir=base, recursive=True)
-        found = [base / match for match in matches]
-        found = [file for file in found if file.is_file() and not file.name.startswith(_LOCK)]
+        files = sorted((base / match for match in matches), key=lambda f: in_row_order(f.parts))
+        found = [
+            LocalFile(file, display_path(file))
+            for file in files
+            if file.is_file() and not file.name.startswith(_LOCK)
+        ]
     if not found:
         raise SourceError("no data files are there", where=label)
-    return [LocalFile(file, display_path(file)) for file in sorted(found, key=in_row_order)]
+    return list(found)
 
 
-def data_files(within: Iterable[P], suffixes: Collection[str], label: str) -> Iterator[P]:
+def _files_below(folder: str, above: Parts) -> Iterator[Parts]:
+    """A link that leads nowhere is listed, and a closed folder refused, since rows may be lost."""
+    try:
+        with os.scandir(folder) as listing:
+            entries = list(listing)
+    except OSError as error:
+        if above == ("lost+found",) or _is_hidden(above):
+            return
+        where = display_path(Path(folder))
+        raise SourceError(f"cannot read it: {error.strerror}", where=where) from None
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files_below(entry.path, (*above, entry.name))
+        elif entry.is_file() or not os.path.exists(entry):
+            yield *above, entry.name
+
+
+def data_files(within: Iterable[Parts], suffixes: Collection[str], label: str) -> Iterator[Parts]:
     """Those of a folder's paths that make up its table: no markers, checksums or locks."""
-    for path in within:
-        if "_delta_log" in path.parts:
+    for parts in within:
+        if "_delta_log" in parts:
             raise SourceError(
                 "it holds a Delta table, whose files include deleted rows. Name that table's "
                 "own folder, on this machine.",
                 where=label,
             )
-        hidden = any(part.startswith((".", "_", _LOCK)) for part in path.parts)
-        if not hidden and any(suffix.lower() in suffixes for suffix in path.suffixes[-2:]):
-            yield path
+        if not _is_hidden(parts) and any(s in suffixes for s in _suffixes(parts[-1])[-2:]):
+            yield parts
+
+
+def _is_hidden(parts: Parts) -> bool:
+    return any(part.startswith((".", "_", _LOCK)) for part in parts)
+
+
+def _suffixes(name: str) -> list[str]:
+    return [f".{suffix}" for suffix in name.lower().lstrip(".").split(".")[1:]]
 
 
 def display_path(path: Path) -> str:

@@ -43,6 +43,7 @@ class Stacked(Table):
             if self.schema[name] == types.TEXT and (implied := _implied(kinds - {"null"}))
         }
         self.notes = self._notes()
+        self._starts: dict[Table, int] = {}  # how many records come before each file, once read
         if all(part.kind == "excel" for part in parts):
             self.sheet_rows = [number for part in parts for number in part.sheet_rows]
 
@@ -87,6 +88,20 @@ class Stacked(Table):
         yield Batch(_joined(frames), flaws)
         self.notes = self._notes()
 
+    def pick(self, rows: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
+        """Reads only the files that hold the rows, if those are few."""
+        starts = pl.Series([self._starts.get(part) for part in self.parts], dtype=pl.Int64)
+        if starts.has_nulls() or rows.is_empty():
+            return super().pick(rows, columns)
+        holders = (starts.search_sorted(rows.cast(pl.Int64), side="left") - 1).unique().sort()
+        if len(holders) > len(self.parts) // 8:
+            return super().pick(rows, columns)
+        wanted = pl.col(ROW).is_in(rows.implode())
+        batches = (
+            b for at in holders for b in self._batches_of([self.parts[at]], columns, starts[at])
+        )
+        return _joined([batch.rows.filter(wanted) for batch in batches])
+
     def _each_batch(self, columns: Sequence[str]) -> Iterator[Batch]:
         return self._batches_of(self.parts, columns, 0)
 
@@ -96,6 +111,7 @@ class Stacked(Table):
         """Of these files, which that many records come before."""
         for part in parts:
             before, flaws = records, self._differences(part)
+            self._starts[part] = before
             for batch in part.batches([name for name in columns if name in part.schema]):
                 flaws += [
                     structs.replace(flaw, file=part.label, row=flaw.row and flaw.row + before)

@@ -1,6 +1,5 @@
 """Tables whose columns and types are known only once every row has been seen."""
 
-import io
 import tempfile
 import threading
 import weakref
@@ -36,6 +35,10 @@ class Cells(NamedTuple):
     text: pl.Series
     kinds: Collection[TypeName]
 
+    @classmethod
+    def all_of(cls, kind: TypeName, text: pl.Series) -> "Cells":
+        return cls(text, {kind} if text.count() else set())
+
 
 _KINDS: dict[type, TypeName] = {
     bool: "bool",
@@ -53,7 +56,11 @@ _KINDS: dict[type, TypeName] = {
 def cells_of(values: Sequence[Any]) -> Cells:
     """Python values as cells. None and NaN are missing."""
     classes = set(map(type, values)) - {type(None)}
-    if not classes <= {str, Number, Whole}:
+    if classes <= {date, datetime, time}:
+        values = [value and str(value) for value in values]
+    elif classes == {bool}:
+        return Cells(pl.Series(values, dtype=pl.Boolean).cast(pl.String), {"bool"})
+    elif not classes <= {str, Number, Whole}:
         values = [None if value is None or value != value else spell(value) for value in values]
     kinds: set[TypeName] = {
         next((_KINDS[base] for base in each.__mro__ if base in _KINDS), "text") for each in classes
@@ -79,10 +86,13 @@ class Stage:
         stored = {}
         for key, cells in columns.items():
             self.kinds.setdefault(key, set()).update(cells.kinds)
-            if not _survives(cells.text, self.type_of(key)):
+            if (kept := _kept(cells.text, self.type_of(key))) is None:
                 self._respelt.add(key)
-            stored[self._positions.setdefault(key, str(len(self._positions)))] = cells.text
-        packed = location.hstack(pl.DataFrame(stored)).write_ipc(None).getbuffer()
+                kept = cells.text
+            stored[self._positions.setdefault(key, str(len(self._positions)))] = kept
+        rows = location.hstack(pl.DataFrame(stored))
+        # The older layout has only each value's own bytes, and is a third quicker to read back.
+        packed = rows.write_ipc(None, compat_level=pl.CompatLevel.oldest()).getbuffer()
         with writing_temporary_files():
             self._file.write(packed)
             self._file.flush()
@@ -116,7 +126,7 @@ class Stage:
                 packed = self._file.read(size)
             offset += size
             wanted = {*LOCATION, *(self._positions[key] for key in keys.values())}
-            rows = pl.read_ipc(io.BytesIO(packed), columns=[c for c in held if c in wanted])
+            rows = pl.read_ipc(packed, columns=[c for c in held if c in wanted])
             found = {column.name: column for column in rows.get_columns()}
             absent = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
             columns = {name: found[name] for name in LOCATION if name in found} | {
@@ -147,6 +157,8 @@ class StagedTable(Table):
 
 
 def _typed(text: pl.Series, type: Type) -> pl.Series:
+    if text.dtype.is_numeric():  # stored so, before later rows may have made its column text
+        return text.cast(dtype_of(type))
     match type.kind:
         case "null":
             return pl.Series(dtype=dtype_of(type)).clear(len(text))
@@ -162,7 +174,9 @@ def _typed(text: pl.Series, type: Type) -> pl.Series:
     return text.cast(dtype_of(type), strict=False)
 
 
-def _survives(text: pl.Series, type: Type) -> bool:
+def _kept(text: pl.Series, type: Type) -> pl.Series | None:
+    """The cells as they are stored: numbers typed. None if the type would respell one."""
+    typed = _typed(text, type)
     if type.is_number:
-        return _typed(text, type).cast(pl.String).equals(text)
-    return type == types.TEXT or _typed(text, type).null_count() == text.null_count()
+        return typed if typed.cast(pl.String).equals(text) else None
+    return text if typed.null_count() == text.null_count() else None

@@ -27,10 +27,15 @@ class Head(NamedTuple):
     skip_rows: int  # the lines above the header, if any of them says something
     flaws: list[Flaw]
     notes: list[str]
+    # All that is above the data, if it is a header that the rows below could not have altered.
+    plain: bytes | None = None
 
 
-def read_head(stream: BinaryIO, options: CsvOptions) -> Head:
+def read_head(stream: BinaryIO, options: CsvOptions, like: Head | None = None) -> Head:
+    """`like` is the head of another file of the table. It serves if this one starts the same."""
     sample = stream.read(SAMPLE_BYTES)
+    if like and like.plain and sample.startswith(like.plain):
+        return like
     while True:
         more = stream.read(len(sample))
         if (head := _head_of(sample + more, options, final=not more)) is not None:
@@ -85,7 +90,11 @@ def _head_of(sample: bytes, options: CsvOptions, *, final: bool) -> Head | None:
         flaws += [] if options.strict else [Flaw(reason=doubt, fatal=False, line=line + 1)]
     offset = record.end if options.header else start
     data_line = count_lines(sample[:offset]) + 1
-    return Head(layout, header, names, offset, data_line, line if skips else 0, flaws, notes)
+    head = Head(layout, header, names, offset, data_line, line if skips else 0, flaws, notes)
+    above = sample[:offset]
+    is_plain = header == names and len(names) > 1 and not line and above.endswith(b"\n")
+    is_spaced = layout.delimiter + b" " in above
+    return head._replace(plain=above) if is_plain and not is_spaced else head
 
 
 def _padding(header: list[str], below: bytes, layout: Layout) -> int:

@@ -26,9 +26,16 @@ class ManyFiles(Stacked):
             for at in range(0, len(files), _FILES_AT_ONCE):
                 run = files[at : at + _FILES_AT_ONCE]
                 joined = _joined(run, columns, records) if likeness else None
+                if joined:
+                    self._note_starts(run, joined.rows[FILE], records)
                 for batch in [joined] if joined else self._batches_of(run, columns, records):
                     yield batch
                     records += batch.records
+
+    def _note_starts(self, run: list[DelimitedTable], files: pl.Series, before: int) -> None:
+        sizes = dict(files.value_counts().iter_rows())
+        starts = accumulate((sizes.get(part.label, 0) for part in run), initial=before)
+        self._starts.update(zip(run, starts, strict=False))
 
     def _likeness(self, part: DelimitedTable) -> object:
         """Equal for files that can be parsed together; None for one that cannot be with any."""

@@ -22,7 +22,7 @@ from tabvet.sources.delimited.blocks import (
     parse_well_formed,
 )
 from tabvet.sources.delimited.doubts import doubts
-from tabvet.sources.delimited.head import read_head
+from tabvet.sources.delimited.head import Head, read_head
 from tabvet.sources.delimited.irregular import read_irregular
 from tabvet.sources.options import CsvOptions, Source
 from tabvet.sources.resources import Resource
@@ -38,7 +38,9 @@ R = TypeVar("R")
 
 
 def read(files: list[Resource], label: str, source: Source, csv: CsvOptions) -> Table:
-    parts = [DelimitedTable(file, csv) for file in files]
+    parts: list[DelimitedTable] = []
+    for file in files:
+        parts.append(DelimitedTable(file, csv, like=parts[-1].top if parts else None))
     if len(parts) < MANY_FILES:
         return stack(parts, label)
     from tabvet.sources.delimited.many import ManyFiles
@@ -60,11 +62,11 @@ class DelimitedTable(Table):
     kind = "csv"
     repeatable = True
 
-    def __init__(self, file: Resource, options: CsvOptions) -> None:
+    def __init__(self, file: Resource, options: CsvOptions, like: Head | None = None) -> None:
         self.file, self.options, self.label = file, options, file.label
         self.files, self.paths = [file], (file.path,) if file.path else ()
         with open_text(self.file, self.options.encoding) as stream, at_line(self.label, 1):
-            self.top = read_head(stream, options)
+            self.top = read_head(stream, options, like)
             # A stream that cannot seek is unpacked or decoded, so its size is not the file's.
             self.text_size = file.size if stream.seekable() else None
         self.schema = dict.fromkeys(self.top.names, TEXT)

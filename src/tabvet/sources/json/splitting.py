@@ -36,7 +36,8 @@ def lines(stream: BinaryIO, encoding: str) -> Iterator[Piece]:
     """Each line that is not blank is a record."""
     carried, line = stream.read(len(codecs.BOM_UTF8)), 1
     if carried == codecs.BOM_UTF8:
-        yield _piece(carried, np.zeros(0, int), np.zeros(0, int), line, encoding)
+        none = np.zeros(0, int)
+        yield _piece(carried, none, none, none, line, encoding)
         carried = b""
     while True:
         data = carried + (more := stream.read(BLOCK_BYTES))
@@ -44,7 +45,7 @@ def lines(stream: BinaryIO, encoding: str) -> Iterator[Piece]:
         cut = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1 if more else len(data)
         data, carried = data[:cut], data[cut:]
         offsets = line_offsets(data)
-        piece = _piece(data, offsets[:-1], offsets[1:], line, encoding)
+        piece = _piece(data, offsets[:-1], offsets[1:], offsets, line, encoding)
         yield piece._replace(records=piece.records.filter(pl.col("text") != ""))
         line += len(offsets) - 2
         if len(carried) > MAX_RECORD_BYTES:
@@ -63,7 +64,7 @@ def elements(stream: BinaryIO, encoding: str) -> Iterator[Piece]:
         ends, closed = _element_ends(data)
         starts = np.concatenate([[0], ends + 1])
         done, data = data[: starts[-1]], data[starts[-1] :]
-        piece = _piece(done, starts[:-1], ends, line, encoding)
+        piece = _piece(done, starts[:-1], ends, line_offsets(done), line, encoding)
         if closed and not done.endswith(b"]"):
             raise UnreadableError(line - 1 + count_lines(done), "this bracket closes nothing")
         is_empty = is_first and closed and piece.records["text"].to_list() == [""]
@@ -100,18 +101,19 @@ def _element_ends(data: bytes) -> tuple[Offsets, bool]:
     return places[is_end], closed
 
 
-def _piece(data: bytes, starts: Offsets, ends: Offsets, line: int, encoding: str) -> Piece:
+def _piece(
+    data: bytes, starts: Offsets, ends: Offsets, lines: Offsets, line: int, encoding: str
+) -> Piece:
+    """`lines` has the data's `line_offsets`, and `line` the number of its first line."""
+    whole = pl.lit(pl.Series([data], dtype=pl.Binary))
+    written = pl.select(whole.bin.slice(pl.Series(starts), pl.Series(ends - starts))).to_series()
     try:
-        require_text(data, encoding)
-    except UnreadableError as error:
-        raise UnreadableError(error.line + line - 1, error.reason) from None
-    written = pl.Series(
-        [data[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)],
-        dtype=pl.Binary,
-    ).cast(pl.String)
-    text = written.str.strip_chars_start(SPACE)
+        text = written.cast(pl.String).str.strip_chars_start(SPACE)
+    except pl.exceptions.ComputeError:
+        require_text(data, encoding, first_line=line - 1)
+        raise
     begins = ends - text.str.len_bytes().to_numpy()
-    numbers = np.searchsorted(line_offsets(data)[:-1], begins, side="right") + (line - 1)
+    numbers = np.searchsorted(lines[:-1], begins, side="right") + (line - 1)
     if (too_long := ends - begins > MAX_RECORD_BYTES).any():
         raise UnreadableError(int(numbers[too_long.argmax()]) - 1, TOO_LONG)
     return Piece(data, pl.DataFrame({"text": text, "line": numbers, "start": starts, "end": ends}))

@@ -111,11 +111,12 @@ def _add(stage: Stage, records: pl.DataFrame, parsed: _Parsed | None) -> None:
 def _parse(records: pl.DataFrame) -> _Parsed | None:
     """None if the records' keys vary so much that they make too many cells for one batch."""
     parts, rest = [], records
-    for _ in range(_MOST_SHAPES):
+    for attempt in range(_MOST_SHAPES + 1):
         if rest.height < FEWEST_FOR_PATTERN:
             break
         model = _documents(rest.head(1))[0]
-        if model and (found := read_alike(rest["text"], *model.values())) and found[0][0]:
+        found = model and read_alike(rest["text"], *model.values(), same_kinds=not attempt)
+        if found:
             parts.append(_Parsed(rest.filter(found[0]).select(ROW, LINE), found[1], []))
             rest = rest.filter(~found[0])
         elif first := _parse_each(rest.head(1)):

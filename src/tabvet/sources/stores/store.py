@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from tabvet.model.errors import SourceError
 from tabvet.model.scratch import Scratch
+from tabvet.sources.manifest import in_row_order
 from tabvet.sources.resources import Resource, data_files
 
 
@@ -111,13 +112,16 @@ def find_remote(store: Store, path: str, suffixes: Collection[str]) -> list[Reso
     fixed = list(takewhile(lambda segment: not glob.has_magic(segment), segments))
     folder, pattern = "/".join(fixed), segments[len(fixed) :]
     depth = None if "**" in pattern else len(pattern) or None
-    entries = {PurePosixPath(e.key).relative_to(folder): e for e in store.walk(folder, depth)}
-    matching = (below for below in entries if _matches(below.parts, pattern))
-    found = sorted(matching if pattern else data_files(entries, suffixes, store.label))
+    entries = {PurePosixPath(e.key).relative_to(folder).parts: e for e in store.walk(folder, depth)}
+    entries.pop((), None)  # some stores list a mark for the folder itself
+    matching = (below for below in entries if _matches(below, pattern))
+    found = sorted(
+        matching if pattern else data_files(entries, suffixes, store.label), key=in_row_order
+    )
     if not found:
         raise SourceError("no such file, and no data files are below it", where=store.label)
     stem = re.sub(r"/[^/]*[*?[].*|#[^/]*$", "", store.label).rstrip("/")
-    return [store.resource(entries[below], f"{stem}/{below}") for below in found]
+    return [store.resource(entries[below], "/".join([stem, *below])) for below in found]
 
 
 def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:

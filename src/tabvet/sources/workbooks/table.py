@@ -115,9 +115,10 @@ def _data_rows(rows: Iterator[tuple[int, Row]], footer: int) -> Iterator[tuple[i
     held: deque[tuple[int, Row, bool]] = deque()
     filled = 0
     for number, row in rows:
-        is_filled = any(
-            cell is not None and (type(cell) is not str or cell.strip()) for cell in row
-        )
+        is_filled = any(map(_is_filled, row))
+        if is_filled and not footer and not held:
+            yield number, row
+            continue
         if is_filled or len(row) == 1:
             held.append((number, row, is_filled))
         filled += is_filled
@@ -126,14 +127,22 @@ def _data_rows(rows: Iterator[tuple[int, Row]], footer: int) -> Iterator[tuple[i
             yield held.popleft()[:2]
 
 
+def _is_filled(cell: object) -> bool:
+    return bool(cell.strip()) if isinstance(cell, str) else cell is not None
+
+
 def _cells(values: Sequence[Any]) -> Cells:
-    classes = Counter(map(type, values))
-    if classes[datetime] > classes[date] > 0:  # Calamine gives midnight as a date
-        values = [datetime.combine(v, time()) if type(v) is date else v for v in values]
-    if classes.keys() <= {float, type(None)}:
+    classes = set(map(type, values)) - {type(None)}
+    if classes >= {date, datetime}:  # Calamine gives midnight as a date
+        counts = Counter(map(type, values))
+        if counts[datetime] > counts[date]:
+            values = [datetime.combine(v, time()) if type(v) is date else v for v in values]
+    if classes <= {float}:
         return _numbers(pl.Series(values, dtype=pl.Float64))
-    if classes.keys() <= {str, type(None)}:
-        return cells_of([value or None for value in values])
+    if classes == {str}:
+        return Cells.all_of("text", pl.Series(values, dtype=pl.String).replace("", None))
+    if classes <= {bool, date, datetime, time}:
+        return cells_of(values)
     return cells_of(list(map(_plain, values)))
 
 
