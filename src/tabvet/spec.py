@@ -16,43 +16,16 @@ from importlib import import_module
 from typing import Any
 
 from tabvet.contract.loading import Contract
-from tabvet.contract.model import CONTRACT_VERSION, TableSpec
-from tabvet.contract.model import ColumnSpec as Column
+from tabvet.contract.model import CONTRACT_VERSION, ColumnSpec, TableSpec
 from tabvet.contract.options import as_written
-from tabvet.rules import RowRule, Rule
-from tabvet.rules.aggregate import AggregateWithin as Aggregate
-from tabvet.rules.anomaly import Anomaly
-from tabvet.rules.cols import Cols
-from tabvet.rules.complete import Complete
-from tabvet.rules.distinct import Distinct
-from tabvet.rules.drift import Drift
-from tabvet.rules.foreign_key import ForeignKey, Reference
-from tabvet.rules.freshness import Freshness
-from tabvet.rules.increasing import Increasing
-from tabvet.rules.kind import OfKind as Kind
-from tabvet.rules.length import Length
-from tabvet.rules.mad import Mad
-from tabvet.rules.metric import Metric
-from tabvet.rules.not_null import NotNull
-from tabvet.rules.primary_key import PrimaryKey
-from tabvet.rules.range import Range
-from tabvet.rules.reconcile import Reconcile
-from tabvet.rules.regex import Regex
-from tabvet.rules.rows import Rows
-from tabvet.rules.set import OneOf as Set
-from tabvet.rules.sql import Sql
-from tabvet.rules.unchanged import Unchanged
-from tabvet.rules.unique import Unique
-from tabvet.rules.volume import Volume
-from tabvet.sources.options import CsvOptions as Csv
-from tabvet.sources.options import Source
+from tabvet.contract.rule_classes import *  # noqa: F403
+from tabvet.rules import RowRule, Rule, foreign_key
+from tabvet.sources import options
 
-__all__ = [
-    "Aggregate", "Anomaly", "Assert", "Cols", "Column", "Complete", "Csv", "Distinct", "Drift",
-    "ForeignKey", "Freshness", "Increasing", "Kind", "Length", "Mad", "Metric", "NotNull",
-    "PrimaryKey", "Range", "Reconcile", "Reference", "Regex", "Rows", "Set", "Source", "Sql",
-    "Table", "Unchanged", "Unique", "Volume", "contract",
-]  # fmt: skip
+Column = ColumnSpec
+Csv = options.CsvOptions
+Source = options.Source
+Reference = foreign_key.Reference
 
 # No import statement can name the module `assert`, so type checkers are told what it holds.
 TYPE_CHECKING = False

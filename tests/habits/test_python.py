@@ -27,7 +27,7 @@ def test_a_contract_in_python_means_what_its_yaml_does(write):
 
 
 def test_spec_has_every_rule_that_a_person_writes():
-    offered = {getattr(getattr(spec, name), "rule", None) for name in spec.__all__}
+    offered = {getattr(getattr(spec, name), "rule", None) for name in dir(spec)}
     built_in = {n for n, kind in all_rules().items() if kind.__module__.startswith("tabvet.")}
     assert built_in - offered == {*IMPLICIT_RULES, "unsupported"}
 

@@ -26,7 +26,7 @@ from tabvet.api.scan import scan
 from tabvet.checking.targets import find_targets
 from tabvet.contract.loading import Contract, TableContract
 from tabvet.model.errors import SourceError, TabvetError, UsageError
-from tabvet.sources.opening import FORMATS, as_source
+from tabvet.sources.opening import as_source
 from tabvet.sources.options import expand_variables
 from tabvet.sources.resources import STANDARD_INPUT, find_files
 
@@ -160,7 +160,7 @@ def _files(url: str) -> list[str]:
     if "://" in url:
         return [url]
     try:
-        return [str(file.path) for file in find_files(url, Path(), url, FORMATS)]
+        return [str(file.path) for file in find_files(url, Path(), url)]
     except SourceError:  # a Delta table, or a fault that the tool itself will name
         return [str(file) for file in Path(url).rglob("*") if not file.name.startswith(".")]
 

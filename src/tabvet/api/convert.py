@@ -21,6 +21,7 @@ from tabvet.contract.loading import (
 )
 from tabvet.model.errors import ContractError, UsageError
 from tabvet.model.files import refuse_overwrite, write_text
+from tabvet.sources.catalogue import DATABASES, STORES, opener_of
 from tabvet.sources.options import Source
 
 ExportFormat = Literal["odcs", "frictionless", "tableschema", "datapackage"]
@@ -99,13 +100,8 @@ def _source_in(source: str, draft: Draft) -> str | dict[str, str]:
         raise UsageError("the password would be saved. Write it as '${PASSWORD}', in those quotes.")
     if "{table}" in source:
         return source.replace("{table}", draft.name)
-    from tabvet.sources.opening import DATABASES, FORMATS, SCHEMES
-
-    scheme, remote, _ = source.partition("://")
-    if remote:
-        has_tables = SCHEMES.get(scheme) != SCHEMES["s3"]
-    else:
-        has_tables = FORMATS.get(Path(source).suffix) == DATABASES
+    opener = opener_of(source)
+    has_tables = opener != STORES if "://" in source else opener == DATABASES
     return {"url": source, "table": draft.stored_name} if has_tables else source
 
 

@@ -18,12 +18,13 @@ from tabvet.contract.model import TableSpec
 from tabvet.model.errors import UsageError
 from tabvet.model.names import match_names
 from tabvet.profiling.typing import infer_spellings
+from tabvet.sources.catalogue import DATABASES, FORMATS, scheme_of
 from tabvet.sources.extraction import Drafts, Extracted, Extraction, drafting, parts_name
 from tabvet.sources.lazy import type_of
-from tabvet.sources.listing import scheme_of, tables_in
+from tabvet.sources.listing import tables_in
 from tabvet.sources.lossless import Lossless
 from tabvet.sources.manifest import Holder
-from tabvet.sources.opening import DATABASES, FORMATS, as_source, is_database_object, open_table
+from tabvet.sources.opening import as_source, is_database_object, open_table
 from tabvet.sources.options import Source, expand_variables
 from tabvet.sources.table import Table
 

@@ -8,7 +8,8 @@ from tabvet.api.infer import Inferred, infer
 from tabvet.checking.targets import tables_with_source
 from tabvet.contract.loading import DEFAULT_NAME, Contract, contract_path
 from tabvet.model.errors import SourceError, TabvetError, UsageError
-from tabvet.sources.opening import DATABASES, FORMATS, open_table
+from tabvet.sources.catalogue import DATABASES, FORMATS
+from tabvet.sources.opening import open_table
 
 _NOT_DATA = ("node_modules", "site-packages", "venv")
 

@@ -13,14 +13,8 @@ from tabvet.contract.loading import Contract, TableContract
 from tabvet.model.errors import ContractError, TabvetError, UsageError
 from tabvet.model.names import match_names
 from tabvet.model.results import TableReport
-from tabvet.sources.opening import (
-    DATABASES,
-    FORMATS,
-    SCHEMES,
-    as_source,
-    is_database_object,
-    open_table,
-)
+from tabvet.sources.catalogue import DATABASES, opener_of
+from tabvet.sources.opening import as_source, is_database_object, open_table
 from tabvet.sources.options import CsvOptions, expand_variables
 from tabvet.sources.resources import STANDARD_INPUT, find_files
 from tabvet.sources.table import Table
@@ -112,7 +106,7 @@ def is_whole_database(data: object) -> bool:
     """Whether this is an open connection, or a database's URL or file, with no table named."""
     if isinstance(data, str | os.PathLike):
         source = as_source(os.fspath(data), Path())
-        return not source.table and _is_database(source.url)
+        return not source.table and opener_of(source.url) == DATABASES
     if not is_database_object(data):
         return False
     from tabvet.sources.databases.connect import is_connection
@@ -120,18 +114,12 @@ def is_whole_database(data: object) -> bool:
     return is_connection(data)
 
 
-def _is_database(url: str) -> bool:
-    if scheme := re.match(r"([A-Za-z][\w.-]+)(?:\+\w+)?://", url):
-        return scheme[1].lower() not in SCHEMES
-    return FORMATS.get(Path(url).suffix.lower()) == DATABASES
-
-
 def _is_in_a_database(terms: TableContract) -> bool:
     """Or may be, since it names no source, or only a variable."""
     if (source := terms.spec.location) is None:
         return True
     url = as_source(source.url, Path()).url
-    return _is_database(url) or bool(re.fullmatch(r"\$\{\w+\}", url))
+    return opener_of(url) == DATABASES or bool(re.fullmatch(r"\$\{\w+\}", url))
 
 
 def _keys(terms: TableContract) -> list[tuple[str, ...]]:
@@ -214,7 +202,7 @@ def _source_files(contract: Contract, terms: TableContract) -> list[Path]:
         place = contract.workspace / url
         if url == STANDARD_INPUT or (os.path.exists(place) and not place.is_dir()):
             return [place.resolve()]  # finding a pipe would read it
-        files = find_files(url, contract.workspace, str(source), FORMATS)
+        files = find_files(url, contract.workspace, str(source))
     except TabvetError:
         return []
     return [file.path.resolve() for file in files if file.path]

@@ -65,10 +65,24 @@ def json_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root, "$defs": parts}
 
 
+def rule_classes() -> str:
+    """A module that imports each built-in rule, since editors complete only what is written."""
+    unwritten = {*IMPLICIT_RULES, "unsupported", "assert"}  # `spec` has the last, a keyword
+    lines, names = ['"""The rules of `tabvet.spec`. `make docs` writes this file."""', ""], []
+    for name, kind in all_rules().items():
+        if name not in unwritten and kind.__module__ == f"tabvet.rules.{name}":
+            names.append(called := name.title().replace("_", ""))
+            renamed = "" if called == kind.__name__ else f" as {called}"
+            lines.append(f"from {kind.__module__} import {kind.__name__}{renamed}")
+    return "\n".join([*lines, "", "__all__ = [", *(f'    "{name}",' for name in names), "]", ""])
+
+
 def pages() -> dict[str, str]:
+    """By their paths from `docs/`."""
     return {
         "rules.md": rules_page(),
         "tabvet.schema.json": json.dumps(json_schema(), indent=1) + "\n",
+        "../src/tabvet/contract/rule_classes.py": rule_classes(),
     }
 
 

@@ -9,6 +9,8 @@ from tabvet.sources.resources import Resource
 from tabvet.sources.stacked import stack
 from tabvet.sources.table import Table
 
+OPENS = (".arrow", ".arrows", ".feather", ".ipc", rb"ARROW1\0|\xff\xff\xff\xff")
+IS_BINARY = True
 _STREAM_START = b"\xff\xff\xff\xff"
 
 

@@ -8,47 +8,20 @@ from pathlib import Path
 from msgspec import structs
 
 from tabvet.model.errors import SourceError
+from tabvet.sources.catalogue import (
+    DATABASES,
+    FORMATS,
+    SIGNATURES,
+    opener_of,
+    opener_of_object,
+    scheme_of,
+)
 from tabvet.sources.decoding import open_text
-from tabvet.sources.options import URL_SCHEME, CsvOptions, Source, expand_variables
+from tabvet.sources.options import CsvOptions, Source, expand_variables
 from tabvet.sources.resources import STANDARD_INPUT, Resource, display_path, find_files
 from tabvet.sources.table import Table
 
-# Each module has `read(files, label, source, csv) -> Table`, and is imported only when needed.
-_DELIMITED, _PARQUET = "tabvet.sources.delimited.table", "tabvet.sources.parquet"
-_JSON, _IPC = "tabvet.sources.json.table", "tabvet.sources.ipc"
-_WORKBOOK = "tabvet.sources.workbooks.table"
-DATABASES = "tabvet.sources.databases.connect"
-FORMATS = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), _DELIMITED),
-    **dict.fromkeys((".parquet", ".parq", ".pq"), _PARQUET),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), _JSON),
-    **dict.fromkeys((".arrow", ".arrows", ".feather", ".ipc"), _IPC),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _WORKBOOK),
-    **dict.fromkeys((".sqlite", ".sqlite3", ".db", ".duckdb"), DATABASES),
-}
-# How a file begins, for standard input and other files whose names tell nothing.
-_SIGNATURES = {
-    rb"PAR1\x15": _PARQUET,
-    rb"ARROW1\0|\xff\xff\xff\xff": _IPC,
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0": _WORKBOOK,
-    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': _JSON,
-    rb"SQLite format 3\0|(?s:.{8})DUCK": DATABASES,
-}
-# By URL scheme, less any `+driver`. Each module has `connect(source, url, csv, base) -> Table`,
-# where `url` has its variables expanded.
-# Any other scheme is taken for a database.
-SCHEMES = {
-    **dict.fromkeys(
-        ("s3", "s3a", "az", "azure", "abfs", "abfss", "gs", "gcs", "http", "https"),
-        "tabvet.sources.stores.connect",
-    ),
-    **dict.fromkeys(("hdfs", "webhdfs", "swebhdfs", "sftp"), "tabvet.sources.stores.connect"),
-    "mongodb": "tabvet.sources.documents.mongodb",
-    **dict.fromkeys(("opensearch", "elasticsearch"), "tabvet.sources.documents.search"),
-    "cassandra": "tabvet.sources.documents.cassandra",
-}
-# Objects from these packages are open connections, relations or Spark frames.
-_DATABASE_PACKAGES = {"sqlalchemy", "sqlite3", "duckdb", "_duckdb", "pyspark", "clickhouse_connect"}
+_ANY_OTHER_FILE = FORMATS[".csv"]
 
 
 def open_table(data: object, csv: CsvOptions | None = None, base: Path | None = None) -> Table:
@@ -71,7 +44,7 @@ def open_table(data: object, csv: CsvOptions | None = None, base: Path | None = 
 
 
 def is_database_object(data: object) -> bool:
-    return any(c.__module__.partition(".")[0] in _DATABASE_PACKAGES for c in type(data).__mro__)
+    return opener_of_object(data) is not None
 
 
 def as_source(written: str, base: Path, rest: Source | None = None) -> Source:
@@ -86,9 +59,8 @@ def _open_source(source: Source, url: str, csv: CsvOptions, base: Path) -> Table
     if source.is_garbled_url:
         message = "this is not a URL. Write one such as postgresql://user:password@host/db."
         raise SourceError(message, where=str(source))
-    if scheme := URL_SCHEME.match(url):
-        module = import_module(SCHEMES.get(scheme[1].lower(), DATABASES))
-        table: Table = module.connect(source, url, csv, base)
+    if scheme_of(url) and (connector := opener_of(url)):
+        table: Table = import_module(connector).connect(source, url, csv, base)
         return table
     label = source.url if "${" in source.url else display_path(base / source.url)
     if os.path.isdir(folder := base / os.path.expanduser(url)):
@@ -96,26 +68,31 @@ def _open_source(source: Source, url: str, csv: CsvOptions, base: Path) -> Table
 
         if lake := open_lake(folder, label):
             return lake
-    files = find_files(url, base, label, FORMATS)
+    files = find_files(url, base, label)
     return read_files(files, files[0].label if url == STANDARD_INPUT else label, source, csv)
 
 
 def read_files(files: list[Resource], label: str, source: Source, csv: CsvOptions) -> Table:
-    """One table from files of one format."""
+    """One table from files of one format.
+
+    Its reader says `HAS_PARTS` if a file may hold several tables, and `IS_BINARY` if an empty file
+    holds none.
+    """
     formats = {_format_of(file): file for file in files}
     if len(formats) > 1:
         examples = " and ".join(file.label for file in formats.values())
         raise SourceError(f"these files differ in format: {examples}. Use a glob.", where=label)
     (format,) = formats
-    if (part := source.table or source.sheet) and format not in (_WORKBOOK, DATABASES):
+    reader = import_module(format)
+    if (part := source.table or source.sheet) and not hasattr(reader, "HAS_PARTS"):
         raise SourceError(f"this format has no sheets or tables to find {part!r} in", where=label)
     if source.query and format != DATABASES:
         raise SourceError(
             "a query needs a database. To pick a file's rows, use 'where'.", where=label
         )
-    if format in (_PARQUET, _IPC, _WORKBOOK) and (empty := [f for f in files if f.size == 0]):
+    if hasattr(reader, "IS_BINARY") and (empty := [f for f in files if f.size == 0]):
         raise SourceError("cannot read it: the file is empty", where=empty[0].label)
-    table: Table = import_module(format).read(files, label, source, csv)
+    table: Table = reader.read(files, label, source, csv)
     table.files, table.paths = files, tuple(file.path for file in files if file.path)
     table.modified = max((file.modified for file in files if file.modified), default=None)
     return table
@@ -127,4 +104,4 @@ def _format_of(file: Resource) -> str:
         return named
     with open_text(file, "utf-8") as stream:
         top = stream.read(256)
-    return next((each for start, each in _SIGNATURES.items() if re.match(start, top)), _DELIMITED)
+    return next((by for start, by in SIGNATURES.items() if re.match(start, top)), _ANY_OTHER_FILE)

@@ -16,6 +16,8 @@ from tabvet.sources.resources import Resource
 from tabvet.sources.stacked import stack
 from tabvet.sources.table import FILE, Table
 
+OPENS = (".parquet", ".parq", ".pq", rb"PAR1\x15")
+IS_BINARY = True
 # Each scan opens every file, so with many files one pass over all columns is quicker.
 FEW_FILES = 32
 _NO_PARTITION_VALUE = ("__HIVE_DEFAULT_PARTITION__", "")

@@ -7,7 +7,7 @@ import os
 import shutil
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 
 from tabvet.model.errors import SourceError, did_you_mean
 from tabvet.model.scratch import Scratch
+from tabvet.sources.catalogue import FORMATS
 from tabvet.sources.manifest import in_row_order, require_whole
 
 Parts = tuple[str, ...]  # a path below a folder
@@ -147,8 +148,8 @@ def _pipe(file: Path, label: str, inode: int) -> Resource:
         return Piped(stream, label)
 
 
-def find_files(written: str, base: Path, label: str, suffixes: Collection[str]) -> list[Resource]:
-    """The file, folder or glob that `written` names. A folder gives its files with `suffixes`."""
+def find_files(written: str, base: Path, label: str) -> list[Resource]:
+    """The file, folder or glob that `written` names. A folder gives its data files."""
     if written == STANDARD_INPUT:
         return [_standard_input(sys.stdin.buffer)]
     path = base / os.path.expanduser(written)
@@ -157,7 +158,7 @@ def find_files(written: str, base: Path, label: str, suffixes: Collection[str]) 
     # A name that exists is never a pattern, whatever brackets it has.
     if os.path.isdir(path):
         require_whole(path, label)
-        below = sorted(data_files(_files_below(str(path), ()), suffixes, label), key=in_row_order)
+        below = sorted(data_files(_files_below(str(path), ()), label), key=in_row_order)
         shown = "" if (folder := display_path(path)) == "." else os.path.join(folder, "")
         found = [LocalFile(path.joinpath(*each), shown + os.sep.join(each)) for each in below]
     elif os.path.exists(path) or not glob.has_magic(written):
@@ -192,7 +193,7 @@ def _files_below(folder: str, above: Parts) -> Iterator[Parts]:
             yield *above, entry.name
 
 
-def data_files(within: Iterable[Parts], suffixes: Collection[str], label: str) -> Iterator[Parts]:
+def data_files(within: Iterable[Parts], label: str) -> Iterator[Parts]:
     """Those of a folder's paths that make up its table: no markers, checksums or locks."""
     for parts in within:
         if "_delta_log" in parts:
@@ -201,7 +202,7 @@ def data_files(within: Iterable[Parts], suffixes: Collection[str], label: str) -
                 "own folder, on this machine.",
                 where=label,
             )
-        if not _is_hidden(parts) and any(s in suffixes for s in _suffixes(parts[-1])[-2:]):
+        if not _is_hidden(parts) and any(s in FORMATS for s in _suffixes(parts[-1])[-2:]):
             yield parts
 
 

@@ -26,6 +26,8 @@ from tabvet.sources.databases.address import Address
 from tabvet.sources.databases.database import Database, Name, Reading, Relation, Stored, decimal
 from tabvet.sources.databases.links import Link, Row, RowLink, driver
 
+OPENS = ("sqlalchemy",)
+
 
 class Driver(NamedTuple):
     title: str

@@ -19,6 +19,7 @@ from tabvet.sources.databases.database import (
 )
 from tabvet.sources.databases.links import ArrowLink, Link, Row, driver
 
+OPENS = ("clickhouse://", "clickhouses://", "clickhousedb://", "clickhouse_connect")
 _AS_TEXT = Reading(TEXT, "toString({0})")
 _WIDE = decimal(MAX_DIGITS, 0, "toDecimal256({0}, 0)")
 _INSTANT = Reading(INSTANT, "toDateTime64({0}, 6, 'UTC')")

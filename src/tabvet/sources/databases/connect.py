@@ -1,4 +1,8 @@
-"""From a URL, a database file or an open connection to its tables."""
+"""From a URL, a database file or an open connection to its tables.
+
+A system's module gives its `Database` by `connect(address)` or `from_file(path)`. For open
+connections, it may have `from_connection(connection)` and `from_alchemy(bind, identity)`.
+"""
 
 import os
 import re
@@ -11,30 +15,16 @@ from msgspec import structs
 
 from tabvet.model.errors import ContractError, SourceError, TabvetError, UsageError, did_you_mean
 from tabvet.model.names import match_names
+from tabvet.sources.catalogue import DATABASES, OPENERS, SIGNATURES, opener_of_object, scheme_of
 from tabvet.sources.databases.address import Address
 from tabvet.sources.databases.database import Database, Name, Relation, StatementError
 from tabvet.sources.databases.table import DatabaseTable
-from tabvet.sources.opening import SCHEMES, is_database_object, read_files
+from tabvet.sources.opening import is_database_object, read_files
 from tabvet.sources.options import CsvOptions, Source
 from tabvet.sources.resources import LocalFile, Resource
 from tabvet.sources.table import Table
 
-FILE_SUFFIXES = (".sqlite", ".sqlite3", ".db", ".duckdb")
-# By URL scheme, the module here whose `connect(address)` gives the `Database`.
-_SYSTEMS = {
-    **dict.fromkeys(("postgresql", "postgres"), "postgresql"),
-    **dict.fromkeys(("mysql", "mariadb"), "mysql"),
-    **dict.fromkeys(("clickhouse", "clickhouses", "clickhousedb"), "clickhouse"),
-    "trino": "trino",
-    "sc": "spark",
-}
-# By the package of an open connection, the module whose `from_connection` gives it.
-_PACKAGES = {
-    "sqlite3": "sqlite",
-    "duckdb": "duckdb",
-    "pyspark": "spark",
-    "clickhouse_connect": "clickhouse",
-}
+HAS_PARTS = True
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|([^.]+)')
 _MOST_LISTED = 12
 
@@ -53,9 +43,7 @@ def read(files: list[Resource], label: str, source: Source, csv: CsvOptions) -> 
     if len(files) > 1 or files[0].path is None:
         raise SourceError("a database file must be one file on this machine", where=label)
     label += f"#{source.table}" if source.table else ""
-    table = table_in(_in_file(files[0]), source, label)
-    table.paths = (files[0].path,)
-    return table
+    return table_in(_in_file(files[0]), source, label)
 
 
 def from_object(data: Any, source: Source | None = None) -> Table:
@@ -105,14 +93,10 @@ def list_tables(source: Source, url: str, base: Path) -> list[Source] | None:
     whole = source.table is None or source.table == "*" or source.table.endswith(".*")
     if source.query or not whole:
         return None
-    if scheme := re.match(r"([A-Za-z][\w.-]+)(?:\+\w+)?://", url):
-        if scheme[1].lower() in SCHEMES:
-            return None
+    if scheme_of(url):
         database = _at_url(source, url, base)
-    elif url.lower().endswith(FILE_SUFFIXES):
-        database = _in_file(LocalFile(base / os.path.expanduser(url), source.url))
     else:
-        return None
+        database = _in_file(LocalFile(base / os.path.expanduser(url), source.url))
     database.label = str(source)
     schema = _parts(source.table or "")[:-1]
     if not (names := _tables(database, schema)):
@@ -200,16 +184,17 @@ def _written(*name: str) -> str:
     )
 
 
-def _module(name: str) -> Any:
-    return import_module(f"tabvet.sources.databases.{name}")
+def _system(scheme: str) -> Any:
+    """A system with no module of its own is streamed through SQLAlchemy."""
+    return import_module(OPENERS.get(f"{scheme}://", OPENERS["sqlalchemy"]))
 
 
 def _at_url(source: Source, url: str, base: Path) -> Database:
     address = Address.parse(source.url, url)
-    if address.scheme in ("sqlite", "duckdb"):
+    if hasattr(system := _system(address.scheme), "from_file"):
         return _in_file(LocalFile(base / os.path.expanduser(unquote(address.path)), str(source)))
     try:
-        database: Database = _module(_SYSTEMS.get(address.scheme, "alchemy")).connect(address)
+        database: Database = system.connect(address)
     except TabvetError as error:
         error.where = error.where or str(source)
         raise
@@ -217,28 +202,32 @@ def _at_url(source: Source, url: str, base: Path) -> Database:
 
 
 def _in_file(file: Resource) -> Database:
+    """Its first bytes tell the system, since `.db` may be either. An empty file is SQLite's."""
     with file.open() as stream:
         head = stream.read(16)
-    is_duckdb = head[8:12] == b"DUCK"
-    if head and not is_duckdb and head != b"SQLite format 3\0":
+    fitting = (s for s, by in SIGNATURES.items() if by == DATABASES and re.match(s, head))
+    if (signature := next(fitting, None)) is None and head:
         raise SourceError("this is neither a SQLite nor a DuckDB database", where=file.label)
-    database: Database = _module("duckdb" if is_duckdb else "sqlite").from_file(file.path)
+    database: Database = import_module(OPENERS[signature or ".sqlite"]).from_file(file.path)
     return database
 
 
 def _of_object(data: Any) -> Database:
-    packages = (cls.__module__.partition(".")[0].lstrip("_") for cls in type(data).__mro__)
-    system = next((_PACKAGES[name] for name in packages if name in _PACKAGES), None)
-    database: Database = _module(system).from_connection(data) if system else _of_alchemy(data)
+    opener = opener_of_object(data)
+    assert opener
+    if opener == OPENERS["sqlalchemy"]:
+        return _of_alchemy(data)
+    database: Database = import_module(opener).from_connection(data)
     return database
 
 
-def _of_alchemy(bind: Any) -> Any:
+def _of_alchemy(bind: Any) -> Database:
     if hasattr(bind, "get_bind"):  # an ORM session
         bind = bind.connection()
     if not hasattr(bind, "engine") or bind.dialect.is_async:
         raise UsageError(f"cannot read a {type(bind).__name__}. Give an engine or a connection.")
-    system = _SYSTEMS.get(bind.dialect.name, bind.dialect.name)
-    if system in ("postgresql", "mysql", "trino", "sqlite"):
-        return _module(system).from_alchemy(bind, id(bind))
-    return _module("alchemy").Streamed(bind, id(bind))
+    streamed = import_module(OPENERS["sqlalchemy"]).Streamed
+    database: Database = getattr(_system(bind.dialect.name), "from_alchemy", streamed)(
+        bind, id(bind)
+    )
+    return database

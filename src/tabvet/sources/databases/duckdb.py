@@ -10,6 +10,7 @@ from tabvet.model.types import BOOL, DATE, INSTANT, INT, MAX_DIGITS, REAL, TEXT,
 from tabvet.sources.databases.database import Database, Name, Reading, Relation, Stored, decimal
 from tabvet.sources.databases.links import ArrowLink, Link, Row, driver
 
+OPENS = (".duckdb", rb"(?s:.{8}DUCK..)\0\0", "duckdb://", "duckdb")
 RELATION = "tabvet_relation"
 _BATCH_ROWS = 122_880
 # A query of the user's may read this database, and nothing else.

@@ -21,6 +21,7 @@ from tabvet.sources.databases.database import (
 )
 from tabvet.sources.databases.links import Row
 
+OPENS = ("mysql://", "mariadb://")
 # Such as 0000-00-00 and, where `sql_mode` allows it, February 30th.
 _NO_SUCH_DAY = "YEAR({0}) = 0 OR DAY({0}) NOT BETWEEN 1 AND COALESCE(DAY(LAST_DAY({0})), 0)"
 # A FLOAT prints with six digits, which are the number that was meant if they read back as it.

@@ -27,6 +27,7 @@ from tabvet.sources.databases.database import (
 )
 from tabvet.sources.databases.links import ArrowLink, Link, Row, driver
 
+OPENS = ("postgresql://", "postgres://")
 T = TypeVar("T")
 
 _WORTH_A_CONNECTION = 0.05  # seconds of work

@@ -26,6 +26,7 @@ from tabvet.sources.databases.database import (
 )
 from tabvet.sources.databases.links import Link, Row, RowLink, driver
 
+OPENS = ("sc://", "pyspark")
 _AS_TEXT = Reading(TEXT, "CAST({0} AS STRING)")
 _SINCE_1970 = "unix_micros({0}) * INTERVAL '0.000001' SECOND"
 _READINGS = {

@@ -9,6 +9,7 @@ from tabvet.model.types import BOOL, DATE, INT, REAL, TEXT, TIME, WALL_CLOCK
 from tabvet.sources.databases.database import Database, Name, Reading, Relation, Stored
 from tabvet.sources.databases.links import Link, RowLink
 
+OPENS = (".sqlite", ".sqlite3", ".db", rb"SQLite format 3\0", "sqlite://", "sqlite3")
 # SQLite writes a real with 15 digits, which may be too few to tell it from its neighbours.
 _AS_TEXT = Reading(
     TEXT,

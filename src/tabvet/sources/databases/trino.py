@@ -17,6 +17,7 @@ from tabvet.sources.databases.database import (
     statement_seconds,
 )
 
+OPENS = ("trino://",)
 _AS_TEXT = Reading(TEXT, "CAST({0} AS VARCHAR)")
 _READINGS = {
     "boolean": Reading(BOOL),

@@ -29,6 +29,7 @@ from tabvet.sources.resources import Resource
 from tabvet.sources.stacked import stack
 from tabvet.sources.table import LINE, ROW, Batch, RecordBlock, Table, numbered
 
+OPENS = (".csv", ".tsv", ".tab", ".psv", ".txt")
 # Under this size the careful reader is done before NumPy, which the proof needs, is imported.
 # Strict text is expected to pass the proof, and often comes to a server that has NumPy loaded.
 SMALL_FILE_BYTES = 4 << 20

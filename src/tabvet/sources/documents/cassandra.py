@@ -24,6 +24,7 @@ try:
 except ImportError:
     raise MissingExtraError("Cassandra", "cassandra") from None
 
+OPENS = ("cassandra://",)
 logging.getLogger("cassandra").addHandler(logging.NullHandler())
 
 PORT = 9042

@@ -22,6 +22,7 @@ try:
 except ImportError:
     raise MissingExtraError("MongoDB", "mongodb") from None
 
+OPENS = ("mongodb://",)
 _REFUSALS = {
     13: "this login may not read it",
     18: "the login was refused. Check the user, the password and authSource.",

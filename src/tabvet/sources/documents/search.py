@@ -18,6 +18,7 @@ from tabvet.sources.stores.address import read_address
 from tabvet.sources.stores.web import RefusedError, basic_login, read_json, send
 from tabvet.sources.table import Table
 
+OPENS = ("opensearch://", "elasticsearch://")
 PORT = 9200
 PAGE_DOCUMENTS = 5000
 _KEEP_ALIVE = "5m"

@@ -28,6 +28,7 @@ from tabvet.sources.table import (
     numbered,
 )
 
+OPENS = (".json", ".jsonl", ".ndjson", rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
 # A pattern takes as long to compile as this many records take to parse.
 FEWEST_FOR_PATTERN = 500
 _MOST_SHAPES = 8

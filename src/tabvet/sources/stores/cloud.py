@@ -12,8 +12,9 @@ from tabvet.model.threads import ahead
 from tabvet.sources.resources import Resource
 from tabvet.sources.stores.address import CONNECT_SECONDS, PATIENCE_SECONDS, Address
 from tabvet.sources.stores.providers import provider_of
-from tabvet.sources.stores.store import Entry, Remote, Store
+from tabvet.sources.stores.store import Entry, Remote, Store, find_remote
 
+OPENS = ("s3://", "s3a://", "az://", "azure://", "abfs://", "abfss://", "gs://", "gcs://")
 # A header or a single record needs only the first range. A scan goes on to large ones, in parallel.
 FIRST_RANGE_BYTES = 256 << 10
 RANGE_BYTES = 4 << 20
@@ -185,3 +186,7 @@ class _Stream(io.RawIOBase):
 
 def _entry(found: Any) -> Entry:
     return Entry(found["path"], found["size"], found["last_modified"], found["e_tag"])
+
+
+def files(address: Address, label: str) -> list[Resource]:
+    return find_remote(Bucket(address, label), address.path)

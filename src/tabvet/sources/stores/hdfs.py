@@ -7,10 +7,12 @@ from http.client import HTTPResponse
 from typing import Any, BinaryIO
 from urllib.parse import parse_qsl, quote, urlencode
 
+from tabvet.sources.resources import Resource
 from tabvet.sources.stores.address import Address
-from tabvet.sources.stores.store import Entry, FileServer
+from tabvet.sources.stores.store import Entry, FileServer, find_remote
 from tabvet.sources.stores.web import RefusedError, basic_login, copy_body, read_json, send
 
+OPENS = ("hdfs://", "webhdfs://", "swebhdfs://")
 HTTP_PORT, HTTPS_PORT = 9870, 9871
 
 
@@ -62,3 +64,7 @@ def _entry(key: str, status: Any) -> Entry:
     return Entry(
         key, status["length"], datetime.fromtimestamp(status["modificationTime"] / 1e3, UTC)
     )
+
+
+def files(address: Address, label: str) -> list[Resource]:
+    return find_remote(WebHdfs(address, label), address.path)

@@ -12,14 +12,16 @@ from urllib.parse import parse_qsl
 
 from tabvet.model import progress
 from tabvet.model.errors import MissingExtraError, SourceError
+from tabvet.sources.resources import Resource
 from tabvet.sources.stores.address import CONNECT_SECONDS, PATIENCE_SECONDS, Address, unreachable
-from tabvet.sources.stores.store import Entry, FileServer
+from tabvet.sources.stores.store import Entry, FileServer, find_remote
 
 try:
     import paramiko
 except ImportError:
     raise MissingExtraError("SFTP", "sftp") from None
 
+OPENS = ("sftp://",)
 # It logs a traceback for each failed connection, which Python would print.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
@@ -141,3 +143,8 @@ def _trust(client: Any, known_hosts: Path) -> None:
 
 def _entry(key: str, found: Any) -> Entry:
     return Entry(key, found.st_size, found.st_mtime and datetime.fromtimestamp(found.st_mtime, UTC))
+
+
+def files(address: Address, label: str) -> list[Resource]:
+    with Sftp(address, label) as server:
+        return find_remote(server, server.absolute(address.path))

@@ -4,7 +4,7 @@ import atexit
 import glob
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from fnmatch import fnmatchcase
 from itertools import takewhile
@@ -102,8 +102,8 @@ class Downloaded(Remote):
         return super().polars_source()
 
 
-def find_remote(store: Store, path: str, suffixes: Collection[str]) -> list[Resource]:
-    """The file, folder or glob at `path`. A folder gives its files with `suffixes`."""
+def find_remote(store: Store, path: str) -> list[Resource]:
+    """The file, folder or glob at `path`. A folder gives its data files."""
     key = path.strip("/")
     # A name that exists is never a pattern, whatever brackets it has.
     if key and not path.endswith("/") and "*" not in key and (entry := store.stat(key)):
@@ -115,9 +115,7 @@ def find_remote(store: Store, path: str, suffixes: Collection[str]) -> list[Reso
     entries = {PurePosixPath(e.key).relative_to(folder).parts: e for e in store.walk(folder, depth)}
     entries.pop((), None)  # some stores list a mark for the folder itself
     matching = (below for below in entries if _matches(below, pattern))
-    found = sorted(
-        matching if pattern else data_files(entries, suffixes, store.label), key=in_row_order
-    )
+    found = sorted(matching if pattern else data_files(entries, store.label), key=in_row_order)
     if not found:
         raise SourceError("no such file, and no data files are below it", where=store.label)
     stem = re.sub(r"/[^/]*[*?[].*|#[^/]*$", "", store.label).rstrip("/")

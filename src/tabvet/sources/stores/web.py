@@ -16,11 +16,12 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 from tabvet import __version__
 from tabvet.model import progress
 from tabvet.model.errors import SourceError
-from tabvet.sources.opening import FORMATS
+from tabvet.sources.catalogue import FORMATS
 from tabvet.sources.resources import Resource
 from tabvet.sources.stores.address import PATIENCE_SECONDS, Address, unreachable
 from tabvet.sources.stores.store import Downloaded, Entry
 
+OPENS = ("http://", "https://")
 # For a URL whose path does not tell the format.
 _SUFFIX_OF_TYPE = {
     "application/json": ".json",
@@ -93,7 +94,7 @@ def copy_body(response: HTTPResponse, into: BinaryIO, label: str) -> None:
             progress.report(label, into.tell(), size)
 
 
-def fetch(address: Address, label: str) -> Resource:
+def files(address: Address, label: str) -> list[Resource]:
     target = quote(f"{address.path}?{address.query}".removesuffix("?"), safe="%/?&=:+,;@!$'()*[]")
     with send(
         f"{address.scheme}://{address.authority()}{target}", label, basic_login(address)
@@ -110,7 +111,7 @@ def fetch(address: Address, label: str) -> Resource:
             stamp = parsedate_to_datetime(headers["Last-Modified"])
             modified = stamp if stamp.tzinfo else None
         entry = Entry(name, reply.length, modified)
-        return Downloaded(entry, label, lambda into: copy_body(reply, into, label))
+        return [Downloaded(entry, label, lambda into: copy_body(reply, into, label))]
 
 
 @contextmanager

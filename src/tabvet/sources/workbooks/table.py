@@ -24,6 +24,8 @@ from tabvet.sources.table import ROW, Flaw, Table, name_flaws, numbered
 from tabvet.sources.titles import SAMPLE_ROWS, title_rows
 from tabvet.sources.workbooks.package import require_bounded, survey
 
+OPENS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", rb"PK\x03\x04|\xd0\xcf\x11\xe0")
+IS_BINARY = HAS_PARTS = True
 _BATCH_CELLS = 300_000
 Row = Sequence[Any]
 
