@@ -1,12 +1,10 @@
 """Whether dropping some rows would hit one group much harder than the others."""
 
-import polars as pl
+from itertools import islice
 
 from tabvet.cleaning.detectors import Survey
 from tabvet.cleaning.findings import Finding
 from tabvet.cleaning.fixes import DropRows
-from tabvet.cleaning.grid import BLANK
-from tabvet.cleaning.tally import COUNT, spread
 
 _FEW_GROUPS = 30
 _FEWEST_ROWS = 3
@@ -19,22 +17,19 @@ def uneven_loss(finding: Finding, survey: Survey) -> str | None:
     grid, worst = survey.grid, (0.0, "")
     if finding.count < _FEWEST_ROWS:
         return None
-    sampled, places = finding.count > _EXACT_UP_TO, grid.places["row"]
-    dropped = (spread(places) if sampled else places).is_in(finding.rows.implode())
-    tallies = survey.tallies.values()
-    groupings = [t for t in tallies if t.name != finding.column and 2 <= t.distinct <= _FEW_GROUPS]
+    step = finding.count // _EXACT_UP_TO + 1
+    at, tallies = grid.positions(finding.rows[::step]), survey.tallies.values()
+    groupings = (t for t in tallies if t.name != finding.column and 2 <= t.distinct <= _FEW_GROUPS)
     # A wide table has many findings that only might drop rows, and many columns for each.
     most = None if isinstance(finding.fix, DropRows) else max(_PAIRS // len(tallies), 1)
-    for tally in groupings[:most]:
-        name = tally.name
-        if finding.count * 10 < tally.counts.select(COUNT.min()).item():
+    for tally in islice(groupings, most):
+        name, sizes = tally.name, dict(tally.counts.rows())
+        if finding.count * 10 < min(sizes.values()):
             continue
-        rows = pl.DataFrame(
-            {"value": tally.spread if sampled else grid.column(name), "lost": dropped}
-        )
-        groups = rows.filter(~BLANK).group_by("value").agg(pl.len(), pl.col("lost").sum())
-        for value, size, lost in groups.rows():
-            rate, others = lost / size, (dropped.sum() - lost) / max(rows.height - size, 1)
+        losses = dict(grid.texts(name, at).value_counts().rows())
+        for value, size in sizes.items():
+            lost = min(losses.get(value, 0) * step, size)
+            rate, others = lost / size, max(finding.count - lost, 0) / max(grid.height - size, 1)
             if lost >= _FEWEST_ROWS and rate >= max(3 * others, others + 0.1):
                 shown = "one value" if tally.spec.sensitive else repr(value)
                 group = f"{rate:.0%} of the rows with {shown} in {name!r}"

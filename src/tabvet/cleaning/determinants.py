@@ -6,12 +6,13 @@ from heapq import nlargest
 
 import polars as pl
 
-from tabvet.cleaning.grid import BARE, VALUE, Grid
+from tabvet.cleaning.counting import Hashes
+from tabvet.cleaning.grid import BARE, Cells, Grid
 from tabvet.cleaning.notation import NUMBER
 from tabvet.cleaning.tally import Tally
 
 # For each key `k` and value `v`, both hashed: the rows `n`, and about the key's rows with a value:
-# their `size`, the commonest value `top`, its rows `most`, and those of the next, `second`.
+# their `size`, the commonest value `top`, and its rows `most`.
 K, V, N, SIZE, TOP, MOST = map(pl.col, ("k", "v", "n", "size", "top", "most"))
 
 _FEWEST_PAIRS = 6
@@ -20,6 +21,8 @@ _SCREENED_CELLS = 200_000_000
 _MEASURED_PAIRS, _FEWEST_KEYS = 600, 3
 _CODE = r"^\p{L}\S*[0-9]\S*$"
 _STRICT, _LOOSE = 0.9, 0.4
+_FREE_TRIES = 100
+_ODD = pl.lit(0x9E3779B97F4A7C15, pl.UInt64)
 
 
 @dataclass(frozen=True)
@@ -48,26 +51,25 @@ class Coder:
         """Each pair `k` and `v`, with its rows `n` and the position of the first, `at`."""
         if self._counted and self._counted[0] == (column, key):
             return self._counted[1].rename({"k": "v", "v": "k"})
-        rows = pl.LazyFrame({"k": self.codes(key), "v": self.codes(column)}).with_row_index("at")
-        counts = rows.group_by("k", "v").agg(pl.col("at").min(), n=pl.len()).collect()
+        k, v = self.codes(key), self.codes(column)
+        pair = (K.fill_null(0) * _ODD) ^ V.fill_null(0)
+        at, n = Hashes(pl.DataFrame({"k": k, "v": v}).select(pair).to_series()).groups()
+        counts = pl.DataFrame({"k": k[at], "v": v[at], "at": at, "n": n})
         self._counted = (key, column), counts
         return counts
-
-    def mended(self, name: str, cells: pl.Series) -> pl.Series:
-        return self.tallies[name].mended(cells)
 
     def codes(self, name: str) -> pl.Series:
         if name not in self._codes:
             if len(self._codes) * self.grid.height > 30_000_000:
                 self._codes.clear()
-            self._codes[name] = _hashed(self.mended(name, self.grid.column(name)))
+            self._codes[name] = _hashed(self.grid.column(name), self.tallies[name])
+            self.grid.release()
         return self._codes[name]
 
 
-def _hashed(text: pl.Series) -> pl.Series:
-    return (
-        text.to_frame("value").select(pl.when(VALUE.is_not_null()).then(VALUE.hash())).to_series()
-    )
+def _hashed(cells: Cells, tally: Tally) -> pl.Series:
+    text = tally.mended()
+    return cells.each(pl.when(text.is_not_null()).then(text.hash()))
 
 
 def dependencies(coder: Coder) -> Iterator[list[Dependency]]:
@@ -104,22 +106,29 @@ def _candidates(coder: Coder) -> dict[str, list[str]]:
     import numpy as np
 
     rows = max(_SCREENED_CELLS // (len(keys) * len(tallies)), 200)
-    hashes = [_hashed(each.mended(each.some_cells.head(rows))).fill_null(0) for each in tallies]
+    hashes = [_hashed(Cells(each.some_cells[:rows]), each) for each in tallies]
     # Shuffled, since neighbouring rows are often alike for other reasons.
-    matrix = np.random.default_rng(0).permutation(np.column_stack([h.to_numpy() for h in hashes]))
+    matrix = np.random.default_rng(0).permutation(
+        np.column_stack([h.fill_null(0).to_numpy() for h in hashes])
+    )
 
     def agreement(first: "np.ndarray", second: "np.ndarray") -> "np.ndarray":
         both = (first != 0) & (second != 0)
         return np.asarray(((first == second) & both).sum(axis=0) / np.maximum(both.sum(axis=0), 1))
 
     chance, found = agreement(matrix[1:], matrix[:-1]), dict[int, dict[int, float]]()
+    # The more pairs of columns are tried, the further from chance the luckiest of them is.
+    luck = np.sqrt(
+        2 * np.log(max(len(keys) * len(tallies) / _FREE_TRIES, 1)) * chance * (1 - chance)
+    )
     for at in keys:
         order = np.argsort(matrix[:, at], kind="stable")
         key = matrix[order, at]
         same = (key[1:] == key[:-1]) & (key[1:] != 0)
         if same.sum() >= _FEWEST_PAIRS:
             observed = agreement(matrix[order[1:][same]], matrix[order[:-1][same]])
-            for other in np.nonzero(observed - chance > _ABOVE_CHANCE * (1 - chance))[0]:
+            margin = np.maximum(_ABOVE_CHANCE * (1 - chance), luck / np.sqrt(same.sum()))
+            for other in np.nonzero(observed - chance > margin)[0]:
                 if other != at:
                     found.setdefault(int(other), {})[at] = observed[other]
     # Where many columns all go together, the likeliest few keys of each tell as much as all would.
@@ -138,28 +147,23 @@ def _measured(key: str, column: str, coder: Coder) -> Dependency | None:
     groups = ranked.group_by("k").agg(
         size=N.sum(), top=V.first(), top_at=pl.col("at").first(), most=N.first()
     )
+    further, agreeing = (int(groups[name].sum()) - groups.height for name in ("size", "most"))
+    if further < _FEWEST_PAIRS:
+        return None
+    agreement = max(agreeing / further, _STRICT * (further - agreeing == 1))
+    if agreement < (_LOOSE if names_entities(coder.tallies[key]) else _STRICT):
+        return None
     pairs = counts.join(groups, on="k")
     shared = pairs.filter(SIZE > 1).drop_nulls("v")
     # A value that is no key's commonest is noise, and says nothing of whether the key matters.
     sound = shared.filter(V.is_in(TOP.filter(MOST > 1).implode()))
-    if sound["v"].n_unique() < 2:
-        return None
-    further, agreeing = (int((groups[name] - 1).sum()) for name in ("size", "most"))
-    misses = int(sound.filter(V != TOP)["n"].sum())
     by_value = sound.group_by("v").agg(N.sum())["n"]
-    blind_misses = int(by_value.sum()) - int(by_value.max())  # type: ignore[arg-type]
-    if further < _FEWEST_PAIRS:
+    if len(by_value) < 2:
         return None
-    agreement = max(agreeing / further, _STRICT * (further - agreeing == 1))
-    if agreement >= _STRICT and misses <= max(1, blind_misses / 8):
-        return Dependency(key, column, agreement, pairs)
-    # Many accounts of each of many entities, with a value that is nearly the entity's own.
-    is_own = groups["top"].n_unique() * 2 >= groups.height
-    if (
-        _LOOSE <= agreement < _STRICT
-        and names_entities(coder.tallies[key])
-        and is_own
-        and further >= 4 * groups.height
-    ):
-        return Dependency(key, column, agreement, pairs)
-    return None
+    if agreement >= _STRICT:
+        misses = int(sound.filter(V != TOP)["n"].sum())
+        blind_misses = int(by_value.sum()) - int(by_value.max())  # type: ignore[arg-type]
+        holds = misses <= max(1, blind_misses / 8)
+    else:  # many accounts of each of many entities, with a value that is nearly the entity's own
+        holds = groups["top"].n_unique() * 2 >= groups.height and further >= 4 * groups.height
+    return Dependency(key, column, agreement, pairs) if holds else None

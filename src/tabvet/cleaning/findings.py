@@ -1,6 +1,7 @@
 """What a scan finds: evidence, one proposed fix, and the cells that it is about."""
 
 import hashlib
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -14,6 +15,7 @@ from tabvet.model.errors import UsageError, did_you_mean
 
 SCAN_VERSION = 1
 DEFAULT_CELLS = 20
+_FEW_CELLS = 2_000  # Python counts these in less time than Polars takes to start
 
 
 class Shown:
@@ -83,18 +85,22 @@ class Finding:
 
     def page(self, offset: int = 0, limit: int | None = DEFAULT_CELLS) -> list[dict[str, Any]]:
         hidden = {"value": None, "proposed": None} if self.sensitive else {}
-        cells = self.cells.slice(offset, limit).with_columns(
-            column=pl.lit(self.column, pl.String), **hidden
-        )
-        return cells.select("row", "line", "column", "value", "proposed").to_dicts()
+        return [
+            {"row": row, "line": line, "column": self.column, "value": value, "proposed": proposed}
+            | hidden
+            for row, line, value, proposed in self.cells.slice(offset, limit).rows()
+        ]
 
     def examples(self, limit: int = 5) -> list[Example]:
         """The commonest changes."""
         if self.sensitive or self.column is None:
             return []
-        pairs = self.cells.group_by("value", "proposed").agg(pl.len(), pl.col("row").min())
-        top = pairs.sort("len", "row", descending=[True, False]).head(limit)
-        return [Example(*pair) for pair in top.drop("row").rows()]
+        pairs = self.cells[["value", "proposed"]]
+        if pairs.height <= _FEW_CELLS:
+            return [Example(a, b, n) for (a, b), n in Counter(pairs.rows()).most_common(limit)]
+        counts = pairs.group_by("value", "proposed", maintain_order=True).len()
+        top = counts.sort("len", descending=True, maintain_order=True).head(limit)
+        return [Example(*pair) for pair in top.rows()]
 
     @property
     def description(self) -> str | None:
@@ -158,9 +164,12 @@ class Scan(Shown):
     notes: tuple[str, ...] = ()
     max_cells: int | None = DEFAULT_CELLS
 
+    @cached_property
+    def _by_id(self) -> dict[str, Finding]:
+        return {finding.id: finding for finding in self.findings}
+
     def finding(self, id: str) -> Finding:
-        known = {finding.id: finding for finding in self.findings}
-        if id not in known:
+        if id not in (known := self._by_id):
             raise UsageError(
                 f"there is no finding {id!r}.{did_you_mean(id, known)} An id is refused once the "
                 "data or the fix has changed. `tabvet scan --current` lists those that hold now.",

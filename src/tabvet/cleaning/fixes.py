@@ -16,6 +16,7 @@ from tabvet.sources.table import ROW
 Risk = Literal["low", "medium", "high", "warning"]
 RISKS: tuple[Risk, ...] = get_args(Risk)
 _LISTED = 3
+_FEW_CELLS = 1_000
 
 
 def graver(*risks: Risk) -> Risk:
@@ -49,10 +50,14 @@ class Edit(_Fix, kw_only=True):
 
     def proposals(self, cells: pl.DataFrame) -> pl.DataFrame:
         """With `proposed`: like `text`, and null too where that would change nothing."""
-        read = ["value"] if key_of(self) is None else ["value", "key"]
+        if cells.height <= _FEW_CELLS:
+            changed = pl.col("proposed") != VALUE.fill_null("")
+            texts = cells.with_columns(proposed=self.text())
+            return texts.with_columns(pl.when(changed).then("proposed"))
         # Worked out once for each distinct value.
-        texts = cells.lazy().select(read).unique().with_columns(proposed=self.text())
-        changes = texts.filter(pl.col("proposed") != VALUE.fill_null(""))
+        read = ["value"] if key_of(self) is None else ["value", "key"]
+        texts = cells.select(read).unique().lazy().with_columns(proposed=self.text()).collect()
+        changes = texts.lazy().filter(pl.col("proposed") != VALUE.fill_null(""))
         known = cells.lazy().drop("proposed", strict=False)
         return known.join(changes, read, "left", nulls_equal=True, maintain_order="left").collect()
 

@@ -1,23 +1,27 @@
 """A table as columns of text, which is how detectors and fixes see every source."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
 from tabvet.analytics.spill import Spool
+from tabvet.analytics.streaming import collect
 from tabvet.expr import functions
 from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import col, to_polars
 from tabvet.model.threads import ahead
 from tabvet.model.types import OTHER, TEXT, Type
-from tabvet.sources.table import LINE, ROW, Table
+from tabvet.sources.table import LINE, ROW, Batch, Table
 
-T = TypeVar("T")
-_BATCHES_HELD = 6
+Texts = TypeVar("Texts", pl.Series, pl.Expr)
+BAND_BYTES = 64 << 20  # of the columns that are read together
+FEWEST_CODED_ROWS = 20_000
+_WORTH_STREAMING = 100_000  # rows
+_TIMES_REPEATED = 5
+_VIEW_BYTES = 16  # what Polars takes for each text, besides its characters
 
 # The names that a column's text, and that of the column which a fix looks it up by, go under.
 VALUE, KEY = pl.col("value"), pl.col("key")
@@ -26,64 +30,173 @@ BARE = VALUE.str.strip_chars()
 FOLDED = BARE.str.to_lowercase()
 
 
+class Cells(NamedTuple):
+    """A column's text: the `values` themselves or, with `codes`, the value at each of those."""
+
+    values: pl.Series
+    codes: pl.Series | None = None
+
+    def texts(self, at: pl.Series | None = None) -> pl.Series:
+        """Of the rows at these positions, or of all."""
+        if self.codes is None:
+            return self.values if at is None else self.values[at]
+        return self.values[self.codes if at is None else self.codes[at]]
+
+    def each(self, expression: pl.Expr) -> pl.Series:
+        """An expression of `VALUE`, for each row."""
+        found = computed(self.values.to_frame("value"), expression)
+        return found if self.codes is None else found[self.codes]
+
+
 class Grid:
-    """Rows that can be read a column at a time. Nested and binary columns are left out."""
+    """Rows that can be read a column at a time. Nested and binary columns are left out.
+
+    In `stored`, a column that has a dictionary holds positions in that.
+    """
 
     def __init__(
-        self, rows: pl.LazyFrame, types: dict[str, Type], malformed: int, *, is_whole: bool
+        self,
+        stored: pl.LazyFrame,
+        types: dict[str, Type],
+        dictionaries: Mapping[str, pl.Series],
+        *,
+        size: int,
+        malformed: int,
+        is_whole: bool,
     ) -> None:
-        self.rows, self.types, self.malformed = rows, types, malformed
-        self.places = rows.select(row=ROW, line=LINE).collect()
-        self.height = self.places.height
+        self.types, self.size, self.malformed = types, size, malformed
         self.is_whole = is_whole  # no column was left out
-        self._recent: dict[str, pl.Series] = {}
+        self._stored, self._dictionaries = stored, dictionaries
+        self.places = stored.select(row=ROW, line=LINE).collect().rechunk()
+        self.height = self.places.height
+        self._held: dict[str, Cells] = {}
 
-    def column(self, name: str) -> pl.Series:
-        """The last two are kept, since a column is often wanted along with its key."""
-        cells = self._recent.pop(name, None)
-        self._recent = dict(list(self._recent.items())[-1:])  # freed before the next is read
-        self._recent[name] = self._read(name) if cells is None else cells
-        return self._recent[name]
+    @property
+    def rows(self) -> pl.LazyFrame:
+        """`ROW`, `LINE` and each column's text."""
+        return self._stored.with_columns(
+            col(name).map_batches(values.__getitem__, pl.String, is_elementwise=True)
+            for name, values in self._dictionaries.items()
+        )
 
-    def each_column(self, work: Callable[[str, pl.Series], T]) -> Iterator[T]:
-        """The work on each column in turn. It is done one column ahead, on another thread."""
+    def column(self, name: str) -> Cells:
+        """A small table is kept whole. Of a large one, only the columns last read are."""
+        if name not in self._held:
+            self._hold(list(self.types) if self.size <= BAND_BYTES else [name])
+        return self._held[name]
 
-        def read(name: str) -> tuple[pl.Series, T]:
-            return (cells := self._read(name)), work(name, cells)
+    def release(self) -> None:
+        if self.size > BAND_BYTES:
+            self._held = {}
 
-        for name, done in ahead(read, self.types, workers=1):
-            self._recent = {name: done.result()[0]}
-            yield done.result()[1]
+    def texts(self, name: str, at: pl.Series) -> pl.Series:
+        """The cells at these positions. A column that is not at hand streams past."""
+        if name in self._held or name in self._dictionaries or self.size <= BAND_BYTES:
+            return copied(self.column(name).texts(at))
+        rows = self.places["row"][at]
+        wanted = self._stored.filter(pl.col(ROW).is_in(rows.implode()))
+        found = collect(wanted.select(ROW, value=copied(col(name))))
+        return found["value"][found[ROW].search_sorted(rows)]
 
-    def _read(self, name: str) -> pl.Series:
-        return self.rows.select(value=col(name)).collect().to_series()
+    def each_name(self) -> Iterator[str]:
+        """The columns' names in turn, with each column at hand. Small ones are read together."""
+        names = list(self.types)
+        width = max(len(names) * BAND_BYTES // max(self.size, 1), 1)
+        for start in range(0, len(names), width):
+            self._hold(band := names[start : start + width])
+            yield from band
 
-    def cells(self, name: str, key: str | None = None) -> pl.DataFrame:
+    def _hold(self, names: list[str]) -> None:
+        self._held = {}  # freed before the next are read
+        stored = self._stored.select(map(col, names)).collect()
+        self._held = {
+            name: Cells(self._dictionaries[name], cells.alias("code"))
+            if name in self._dictionaries
+            else Cells(cells.alias("value"))
+            for name, cells in zip(names, stored, strict=True)
+        }
+
+    def positions(self, rows: pl.Series) -> pl.Series:
+        """Of the rows with these numbers."""
+        return self.places["row"].search_sorted(rows)
+
+    def cells(self, name: str, key: str | None = None, at: pl.Series | None = None) -> pl.DataFrame:
         """`row`, `line` and `value`, with `key` if a column is named for it."""
-        keys = [] if key is None else [self.column(key).alias("key")]
-        return self.places.with_columns(*keys, self.column(name))
+        names = {"value": name} if key is None else {"value": name, "key": key}
+        if at is None:
+            return self.places.hstack([self.column(n).texts().alias(to) for to, n in names.items()])
+        return self.places[at].hstack([self.texts(n, at).alias(to) for to, n in names.items()])
 
 
 @contextmanager
-def read_grid(table: Table, columns: Sequence[str] | None = None) -> Iterator[Grid]:
+def read_grid(table: Table) -> Iterator[Grid]:
     """One pass over the table. What does not fit in memory waits in temporary files."""
-    wanted = table.schema if columns is None else columns
-    types = {name: table.schema[name] for name in wanted if table.schema[name] != OTHER}
-    texts = [as_text(name, type) for name, type in types.items()]
-    malformed, writes = 0, deque[Future[None]]()
-    # Reading goes on while the spool writes. The writer ends first, or it would refill the folder.
-    with Spool() as spool, ThreadPoolExecutor(1) as writer:
-        for batch in table.batches(list(types)):
-            line = pl.col(LINE) if LINE in batch.rows.columns else pl.lit(None, pl.get_index_type())
-            rows = batch.rows.with_columns(line.alias(LINE), *texts)
-            writes.append(writer.submit(spool.append, rows.select(ROW, LINE, *map(col, types))))
-            malformed += batch.records - batch.rows.height
-            if len(writes) > _BATCHES_HELD:
-                writes.popleft().result()
-        for write in writes:
-            write.result()
-        table.require_unchanged()
-        yield Grid(spool.scan(), types, malformed, is_whole=len(types) == len(table.schema))
+    with Spool(BAND_BYTES // 2) as spool:
+        yield _spooled(table, spool)
+
+
+def _spooled(table: Table, spool: Spool) -> Grid:
+    types = {name: type for name, type in table.schema.items() if type != OTHER}
+    texts = [as_text(name, type) for name, type in types.items() if type != TEXT]
+
+    def as_texts(batch: Batch) -> pl.DataFrame:
+        lines = [] if LINE in batch.rows.columns else [pl.lit(None, pl.UInt32).alias(LINE)]
+        return batch.rows.with_columns(*lines, *texts).select(ROW, LINE, *map(col, types))
+
+    batches = table.batches(list(types))
+    coded = _repetitive(as_texts(first := next(batches)))
+    # Code 0 is null's.
+    codes = [(col(n).cast(none.dtype).to_physical() + 1).fill_null(0) for n, none in coded.items()]
+    work = ahead(lambda each: as_texts(each).with_columns(codes), chain([first], batches), 1)
+    malformed = size = 0
+    for batch, stored in work:
+        spool.append(rows := stored.result())
+        malformed += batch.records - rows.height
+        size += int(rows.estimated_size()) + _VIEW_BYTES * rows.height * (len(types) - len(coded))
+    table.require_unchanged()
+    dictionaries = {name: _dictionary(none.dtype) for name, none in coded.items()}
+    is_whole = len(types) == len(table.schema)
+    return Grid(
+        spool.scan(), types, dictionaries, size=size, malformed=malformed, is_whole=is_whole
+    )
+
+
+def _repetitive(rows: pl.DataFrame) -> dict[str, pl.Series]:
+    """The columns worth coding, each with an empty categorical that keeps its categories alive."""
+    if rows.height < FEWEST_CODED_ROWS:
+        return {}
+    return {
+        name: pl.Series(dtype=pl.Categorical(pl.Categories.random()))
+        for name, cells in rows.drop(ROW, LINE).to_dict().items()
+        if cells.alias("value").n_unique() * _TIMES_REPEATED <= len(cells) - cells.null_count()
+    }
+
+
+def _dictionary(dtype: pl.DataType) -> pl.Series:
+    assert isinstance(dtype, pl.Categorical)
+    return pl.concat(
+        [pl.Series("value", [None], pl.String), dtype.categories.to_series()]
+    ).rechunk()
+
+
+def computed(rows: pl.DataFrame, expression: pl.Expr) -> pl.Series:
+    """Only the streaming engine spreads one expression over the cores, but it is slow to start."""
+    if rows.height < _WORTH_STREAMING:
+        return rows.select(expression).to_series()
+    return collect(rows.lazy().select(expression)).to_series()
+
+
+def where(rows: pl.DataFrame, test: pl.Expr) -> pl.DataFrame:
+    """Like `filter`, and quicker on very few rows and on very many."""
+    if rows.height >= _WORTH_STREAMING:
+        return collect(rows.lazy().filter(test))
+    passes = rows.select(test).to_series()
+    return pl.DataFrame([column.filter(passes) for column in rows]) if rows.height else rows
+
+
+def copied(texts: Texts) -> Texts:
+    """Texts picked from a column would otherwise keep the whole of it in memory."""
+    return texts + ""
 
 
 def as_text(name: str, type: Type) -> pl.Expr:

@@ -9,8 +9,13 @@ from tabvet.cleaning.grid import BARE, VALUE
 from tabvet.model import grammar
 from tabvet.model.types import Options
 
-_FLOAT = BARE.cast(pl.Float64, strict=False)
-NUMBER = pl.when(_FLOAT.is_finite()).then(_FLOAT)
+
+def number_in(text: pl.Expr) -> pl.Expr:
+    number = text.cast(pl.Float64, strict=False)
+    return pl.when(number.is_finite()).then(number)
+
+
+NUMBER = number_in(BARE)
 # Whatever stands before a number's digits, the digits with their marks, and whatever follows.
 _QUANTITY = (
     r"^(?<sign>[+-]?)(?<before>[^\d\s.,+-]*)\s?(?<inner_sign>-?)"
@@ -88,16 +93,23 @@ def read_date(text: pl.Expr, format: str) -> pl.Expr:
     return shaped.str.to_date(format, strict=False)
 
 
+def middle(numbers: pl.Series, counts: pl.Series) -> int:
+    """The position of the median, among numbers that each occur so many times."""
+    order = numbers.arg_sort()
+    so_far = counts[order].cum_sum()
+    return int(order[so_far.search_sorted((so_far[-1] + 1) // 2)])
+
+
 def centre(counts: pl.DataFrame, method: str) -> str:
     """The mean, median or mode of `value`s with `count`s, written as they are. Empty if none."""
     if method == "mode":
         return str(counts.sort("count", "value", descending=True)["value"].first() or "")
-    numbers = counts.select("count", value=BARE, number=NUMBER).drop_nulls().sort("number", "value")
+    numbers = counts.select("count", value=BARE, number=NUMBER).drop_nulls().sort("value")
     if numbers.is_empty():
         return ""
-    count = pl.col("count")
     if method == "median":
-        return str(numbers.filter(count.cum_sum() * 2 >= count.sum())["value"][0])
+        return str(numbers["value"][middle(numbers["number"], numbers["count"])])
+    count = pl.col("count")
     mean, places = numbers.select(
         mean=(pl.col("number") * count).sum() / count.sum(),
         places=VALUE.str.extract(r"\.([0-9]+)").str.len_bytes().max().fill_null(0),

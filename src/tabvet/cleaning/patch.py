@@ -95,13 +95,15 @@ class Patch:
         return kept.with_columns(changes).rename(self.renames)
 
     def over(self, grid: Grid) -> Grid:
+        if not self:
+            return grid
         types = {self.renames.get(name, name): type for name, type in grid.types.items()}
-        return Grid(self.applied(grid.rows), types, grid.malformed, is_whole=grid.is_whole)
+        rows, size, malformed = self.applied(grid.rows), grid.size, grid.malformed
+        return Grid(rows, types, {}, size=size, malformed=malformed, is_whole=grid.is_whole)
 
 
 def stored_as(texts: pl.Series, dtype: pl.DataType, column: str) -> pl.Series:
     """New texts in a column's own type. One that the type cannot hold is refused."""
-
     present, kind = texts.replace("", None), type_of(dtype).kind
     if kind == "null":
         return present

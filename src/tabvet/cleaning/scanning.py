@@ -9,15 +9,17 @@ import polars as pl
 from tabvet.cleaning.bias import uneven_loss
 from tabvet.cleaning.detectors import Survey
 from tabvet.cleaning.findings import Finding, Scan, with_proposals
-from tabvet.cleaning.fixes import RISKS, DropRows, Edit, Trim, graver, key_of
+from tabvet.cleaning.fixes import RISKS, DropRows, Edit, graver, key_of
 from tabvet.cleaning.grid import among, read_grid
 from tabvet.cleaning.options import DETECTORS, ScanOptions
 from tabvet.cleaning.subject import Held, Subject
-from tabvet.cleaning.tally import Suspicion, Tally, copied
+from tabvet.cleaning.tally import Suspicion, Tally
 from tabvet.contract.model import ColumnSpec
 from tabvet.model import progress
 from tabvet.model.errors import UsageError, did_you_mean
 from tabvet.model.values import counted
+
+_NO_ROWS = pl.Series(dtype=pl.get_index_type())
 
 
 def scan_table(
@@ -32,7 +34,7 @@ def scan_table(
                 hint = did_you_mean(name, grid.types)
                 raise UsageError(f"there is no column {name!r}.{hint}", where=subject.label)
         can_rename = table.dialect is not None or table.kind == "parquet"
-        survey = Survey(grid, options, subject.target(table), can_rename, {}, [])
+        survey = Survey(grid, options, subject.target(table), can_rename)
         yielding = []
         for detector, suspicion in _suspicions(survey, specs, subject.label):
             if (cells := _cells(suspicion, survey)) is None:  # found while its column is at hand
@@ -64,13 +66,11 @@ def _suspicions(
 ) -> Iterator[tuple[str, Suspicion]]:
     """Each is recorded before the next is sought, so that detectors see what others have taken."""
     grid, options = survey.grid, survey.options
-    tallies = grid.each_column(
-        lambda name, cells: Tally(name, cells, grid.types[name], specs[name])
-    )
-    for done, tally in enumerate(tallies):
+    in_column = list(_detectors("in_column", options))
+    for done, name in enumerate(grid.each_name()):
         progress.report(f"scanning {label}", done, len(grid.types))
-        survey.tallies[tally.name] = tally
-        for detector, detect in _detectors("in_column", options):
+        tally = survey.tallies[name] = Tally(name, grid.column(name), grid.types[name], specs[name])
+        for detector, detect in in_column:
             yield from ((detector, each) for each in detect(tally, options))
         tally.forget_values()
     for detector, detect in _detectors("in_table", options):
@@ -91,14 +91,12 @@ def _record(detector: str, suspicion: Suspicion, cells: pl.DataFrame, survey: Su
     fix, tally = suspicion.fix, survey.tallies.get(suspicion.column or "")
     cells = with_proposals(cells, fix)
     if suspicion.yields and tally:
-        cells = cells.filter(~pl.col("row").is_in(survey.mended_rows(tally.name).implode()))
+        cells = survey.unmended(tally.name, cells)
         if cells.is_empty():
             return
-    if tally and suspicion.values is not None and isinstance(fix, Edit):
-        mends = cells.select("value", "proposed").unique().drop_nulls()
-        if not isinstance(fix, Trim):  # spaces may be the least of a value's troubles
-            tally.take(mends["value"])
-            tally.mends |= dict(mends.rows())
+    # A trim takes no value from later detectors, since spaces may be the least of its troubles.
+    if tally and suspicion.values is not None and isinstance(fix, Edit) and fix.op != "trim":
+        tally.mend(cells)
     finding = Finding(
         detector=detector,
         kind=suspicion.kind,
@@ -106,7 +104,7 @@ def _record(detector: str, suspicion: Suspicion, cells: pl.DataFrame, survey: Su
         risk=graver(suspicion.risk, fix.least_risk()) if fix else suspicion.risk,
         evidence=suspicion.evidence,
         fix=fix,
-        cells=cells.select("row", "line", "value", "proposed"),
+        cells=cells[["row", "line", "value", "proposed"]],
         alternatives=suspicion.alternatives,
     )
     if any(isinstance(each, DropRows) for each in (fix, *suspicion.alternatives)):
@@ -114,7 +112,7 @@ def _record(detector: str, suspicion: Suspicion, cells: pl.DataFrame, survey: Su
     if tally and tally.spec.sensitive:
         evidence = f"{counted(finding.count, 'cell')} ({finding.kind}); the values are sensitive"
         finding = replace(finding, sensitive=True, evidence=evidence)
-    survey.findings.append(finding)
+    survey.add(finding)
 
 
 def _cells(suspicion: Suspicion, survey: Survey) -> pl.DataFrame | None:
@@ -122,14 +120,12 @@ def _cells(suspicion: Suspicion, survey: Survey) -> pl.DataFrame | None:
     named = suspicion.rows if suspicion.values is None else suspicion.values
     if named is not None and named.is_empty():
         return None
-    if suspicion.column in survey.grid.types:
-        cells = survey.grid.cells(suspicion.column, key_of(suspicion.fix))
-    else:
-        cells = survey.grid.places.with_columns(value=pl.lit(None, pl.String))
+    grid, column = survey.grid, suspicion.column
     if suspicion.values is not None:
-        cells = cells.filter(among(suspicion.values))
-    elif suspicion.rows is not None:
-        cells = cells[cells["row"].search_sorted(suspicion.rows.unique().sort())]
+        assert column is not None
+        at = grid.column(column).each(among(suspicion.values)).arg_true()
     else:
-        return cells.clear()
-    return cells.with_columns(copied(cells["value"]))
+        at = grid.positions(_NO_ROWS if suspicion.rows is None else suspicion.rows.unique().sort())
+    if column is None:
+        return grid.places[at].with_columns(value=pl.lit(None, pl.String))
+    return grid.cells(column, key_of(suspicion.fix), at)

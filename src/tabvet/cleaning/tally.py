@@ -8,10 +8,10 @@ from typing import Literal
 
 import polars as pl
 
-from tabvet.analytics.suspects import shared_hashes
+from tabvet.cleaning.counting import Hashes, occurrences
 from tabvet.cleaning.fixes import Fix, Risk
-from tabvet.cleaning.grid import BARE, BLANK, FOLDED, VALUE, among
-from tabvet.cleaning.notation import NUMBER
+from tabvet.cleaning.grid import BARE, BLANK, FOLDED, VALUE, Cells, among, computed, copied, where
+from tabvet.cleaning.notation import NUMBER, number_in
 from tabvet.cleaning.options import MISSING_TOKENS
 from tabvet.contract.model import ColumnSpec
 from tabvet.model.types import TEXT, Type
@@ -24,17 +24,25 @@ UNKNOWN_WORDS = (
     *("unknown", "missing", "undefined", "not available", "not known", "tbd", "tba"),
     *("?", "??", "???", "-", "--", "---", ".", "***", "#value!", "#ref!", "#div/0!"),
 )
+_IS_REAL = ~among([*MISSING_TOKENS, *UNKNOWN_WORDS, ""], FOLDED)
+_NO_NUMBERS = pl.DataFrame(schema={"value": pl.String, "count": pl.Int64, "number": pl.Float64})
+_NO_MENDS = pl.DataFrame(schema={"value": pl.String, "proposed": pl.String})
 _SAMPLE = 2_000
 _RUN = 10_000
+_FEWEST_HASHED = 50_000
 _MOSTLY = 0.8
 _PADDING = 8
-_LOOKS = {
-    "number": r"^[+-]?\p{Sc}?[+-]?(?:[0-9][0-9,.]*|\.[0-9]+)(?:e[+-]?[0-9]+)? ?[%\p{Sc}]?$",
+# Every space, in UTF-8, begins and ends with a byte that is no visible ASCII character.
+_MAY_BE_PADDED = pl.any_horizontal(
+    ~VALUE.cast(pl.Binary).bin.get(end, null_on_oob=True).is_between(33, 126) for end in (0, -1)
+)
+Holds = Literal["number", "date", "bool", "text"]
+_LOOKS: dict[Holds, str] = {
     "date": r"^(?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{1,2}:[0-9]{2})",
+    "number": r"^[+-]?\p{Sc}?[+-]?(?:[0-9][0-9,.]*|\.[0-9]+)(?:e[+-]?[0-9]+)? ?[%\p{Sc}]?$",
     "bool": "^(?:true|false)$",
 }
 _LABELLING = {"id", "key", "no", "number", "code", "zip", "zipcode", "phone", "uuid"}
-Holds = Literal["number", "date", "bool", "text"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,67 +66,89 @@ class Suspicion:
 class Tally:
     """`counts` has each `value` that is present, and `open` those that no finding has taken."""
 
-    def __init__(self, name: str, cells: pl.Series, stored: Type, spec: ColumnSpec) -> None:
+    def __init__(self, name: str, cells: Cells, stored: Type, spec: ColumnSpec) -> None:
         self.name, self.stored, self.spec = name, stored, spec
-        # The same rows in every column: a run of them, and some from all over.
-        self.spread = copied(spread(cells))
-        self.some_cells = copied(pl.concat([cells[:_RUN], spread(cells[_RUN:])]))
-        counts = _counted(
-            cells, nearly_unique=self.some_cells.n_unique() > 0.9 * len(self.some_cells) > _RUN
-        )
-        self.blanks = total(counts.filter(BLANK))
-        self.is_blank = cells.to_frame("value").select(BLANK).to_series() if self.blanks else None
+        self.some_cells = _some(cells)
+        # In a long column that is nearly unique: whether each row's value is another's too.
+        counts, self.is_shared = _counted(cells)
+        blank = counts["value"].is_null() | (counts["value"] == "")
+        self.blanks = int(counts["count"].filter(blank).sum())
+        self.is_blank = cells.each(BLANK) if self.blanks else None
         if self.blanks or spec.missing:
-            counts = counts.filter(~BLANK, ~self.is_declared_missing())
+            counts = where(counts, ~BLANK & ~self.is_declared_missing())
         self.counts = self.open = counts
-        self.distinct, self.present = self.counts.height, int(self.counts["count"].sum())
-        self._numbers: pl.DataFrame | None = None
-        self.mends: dict[str, str] = {}  # what the findings so far would make of values
+        self.distinct, self.present = counts.height, total(counts)
+        self.padded = where(counts, _MAY_BE_PADDED)
+        if self.padded.height:
+            padded = self.padded.filter(VALUE.str.len_bytes() != BARE.str.len_bytes())
+            self.padded = padded.with_columns(copied(padded["value"]))
+        self._parsed: tuple[pl.DataFrame, pl.DataFrame] | None = None
+        self.mends = _NO_MENDS  # what the findings so far would make of values
 
     def take(self, values: pl.Series) -> None:
         if len(values):
-            self.open, self._numbers = self.open.filter(~among(values)), None
+            self.open, self._parsed = where(self.open, ~among(values)), None
 
-    def mended(self, cells: pl.Series) -> pl.Series:
-        """Cells as they would be with all the fixes so far, and null where missing."""
-        text = VALUE.replace(self.mends) if self.mends else VALUE
-        bare = cells.to_frame("value").select(text.str.strip_chars())
-        return bare.select(pl.when(~BLANK, ~self.is_declared_missing()).then(VALUE)).to_series()
+    def mend(self, cells: pl.DataFrame) -> None:
+        """Note what a fix has `proposed` for each `value`."""
+        mends = cells[["value", "proposed"]].drop_nulls().unique("value")
+        self.take(mends["value"])
+        self.mends = (
+            pl.concat([self.mends, mends]).unique("value", keep="last")
+            if self.mends.height
+            else mends
+        )
 
-    def is_declared_missing(self) -> pl.Expr:
+    def mended(self) -> pl.Expr:
+        """`VALUE` as it would be with all the fixes so far, and null where missing."""
+        old, new = self.mends
+        text = VALUE.replace(old, new) if len(old) else VALUE
+        bare = text.str.strip_chars() if len(old) or self.padded.height else text
+        is_present = bare != ""
+        if self.spec.missing:
+            is_present &= ~self.is_declared_missing(text)
+        return pl.when(is_present).then(bare)
+
+    def is_declared_missing(self, text: pl.Expr = VALUE) -> pl.Expr:
         codes = [spell(code) for code in self.spec.missing]
-        return among(codes, BARE) if codes else pl.lit(False)
+        return among(codes, text.str.strip_chars()) if codes else pl.lit(False)
 
     def spelt(self, words: Sequence[str]) -> pl.DataFrame:
         """The open values that are one of these, whatever their case and outer spaces."""
         pattern = "|".join(map(pl.escape_regex, words))
-        longest = max(len(word.encode()) for word in words) + _PADDING
-        short = self.open.filter(VALUE.str.len_bytes() <= longest)  # a cheap way to leave most out
-        return short.filter(VALUE.str.contains(rf"(?i)^\s*(?:{pattern})\s*$"))
+        found = self.open
+        if found.height > _RUN:  # cheap ways to leave most out
+            padding = _PADDING if self.padded.height else 0
+            longest = max(len(word.encode()) for word in words) + padding
+            found = where(found, VALUE.str.len_bytes() <= longest)
+            if not any(word[:1].isdigit() for word in words):
+                found = where(found, ~VALUE.is_between(pl.lit("0"), pl.lit(":"), "left"))
+        return where(found, VALUE.str.contains(rf"(?i)^\s*(?:{pattern})\s*$"))
 
     def unlisted(self, counts: pl.DataFrame) -> pl.DataFrame:
         return counts.filter(~self.is_listed()) if self.spec.set else counts
 
     def forget_values(self) -> None:
         """Free what only the detectors of single columns need."""
-        self._numbers = None
+        self._parsed = None
         if self.distinct > MANY_VALUES:
-            repeated = self.counts.filter(COUNT > 1)
+            repeated = where(self.counts, COUNT > 1)
             self.counts = self.open = repeated.with_columns(copied(repeated["value"]))
 
     @cached_property
     def sample(self) -> pl.DataFrame:
         """Some of the real values, the same ones in whatever order they were counted."""
         step = self.distinct // _SAMPLE
-        some = self.counts.filter(VALUE.hash() % step == 0) if step > 1 else self.counts
-        some = some.filter(~among([*MISSING_TOKENS, *UNKNOWN_WORDS, ""], FOLDED))
-        return some.with_columns(copied(some["value"]))
+        if step <= 1:
+            return where(self.counts, _IS_REAL)
+        some = where(self.counts, VALUE.hash() < pl.lit(2**64 // step, pl.UInt64))
+        return some.filter(_IS_REAL).with_columns(copied(VALUE))
 
     def share(self, test: pl.Expr) -> float:
         """About how many of the cells with a real value pass the test, from 0 to 1."""
-        if self.sample.is_empty():
-            return 0
-        return float(self.sample.select(COUNT.filter(test).sum() / COUNT.sum()).item())
+        counts = self.sample["count"]
+        passing = counts.filter(self.sample.select(test).to_series())
+        return int(passing.sum()) / max(int(counts.sum()), 1)
 
     @cached_property
     def number_share(self) -> float:
@@ -133,10 +163,8 @@ class Tally:
             return "date"
         if kind:
             return "bool" if kind == "bool" else "text"
-        looks: tuple[Holds, ...] = ("date", "number", "bool")
-        fitting = (
-            each for each in looks if self.share(FOLDED.str.contains(_LOOKS[each])) >= _MOSTLY
-        )
+        shares = ((kind, self.share(FOLDED.str.contains(look))) for kind, look in _LOOKS.items())
+        fitting = (kind for kind, share in shares if share >= _MOSTLY)
         return next(fitting, "text")
 
     @property
@@ -156,43 +184,59 @@ class Tally:
     def numbers(self) -> pl.DataFrame:
         """The open values that are plain numbers, with each as `number`."""
         if self.spec.type == "text" or self.spec.decimal_mark == "," or not self.number_share:
-            return self.open.clear().with_columns(number=NUMBER)
-        return self._parsed().drop_nulls("number")
+            return _NO_NUMBERS
+        return self._by_kind()[0]
 
     def not_numbers(self) -> pl.DataFrame:
-        return self._parsed().filter(pl.col("number").is_null()).drop("number")
+        return self._by_kind()[1]
 
-    def _parsed(self) -> pl.DataFrame:
-        if self._numbers is None:
-            self._numbers = self.open.lazy().with_columns(number=NUMBER).collect()
-        return self._numbers
+    def _by_kind(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        if self._parsed is None:
+            number = NUMBER if self.padded.height else number_in(VALUE)
+            parsed = self.open.hstack([computed(self.open, number.alias("number"))])
+            if parsed["number"].has_nulls():
+                self._parsed = (
+                    parsed.drop_nulls("number"),
+                    self.open.filter(parsed["number"].is_null()),
+                )
+            else:
+                self._parsed = parsed, self.open.clear()
+        return self._parsed
 
     def is_listed(self) -> pl.Expr:
         """Whether the contract's `set` has the value, which makes it right however it looks."""
         return among([spell(value) for value in self.spec.set or ()])
 
 
-def spread(cells: pl.Series) -> pl.Series:
-    return cells.gather_every(len(cells) // _RUN + 1)
+def _some(cells: Cells) -> pl.Series:
+    """The same rows in every column: a run of them, and some from all over."""
+    height = len(cells.values if cells.codes is None else cells.codes)
+    if height <= _RUN:
+        return cells.texts()
+    rest = range(_RUN, height, (height - _RUN) // _RUN + 1)
+    return copied(cells.texts(pl.concat([pl.Series(range(_RUN)), pl.Series(rest)])))
 
 
-def _counted(cells: pl.Series, *, nearly_unique: bool) -> pl.DataFrame:
-    """Where few values repeat, finding those by sorted hashes is far cheaper than grouping all."""
-    rows = cells.to_frame("value")
-    shared = shared_hashes(rows.lazy(), VALUE.hash(), rows.height) if nearly_unique else None
-    if shared is None:
-        # Hashes group more than twice as fast as texts do.
-        groups = cells.hash().to_frame("hash").lazy().with_row_index("at").group_by("hash")
-        found = groups.agg(pl.col("at").min(), count=pl.len().cast(pl.Int64)).collect()
-        return pl.DataFrame({"value": cells.gather(found["at"]), "count": found["count"]})
-    repeats = rows.select(VALUE.hash().is_in(shared.implode())).to_series()
-    lone = rows.filter(~repeats).with_columns(count=pl.lit(1, pl.Int64))
-    return pl.concat([lone, _counted(cells.filter(repeats), nearly_unique=False)])
+def _counted(cells: Cells) -> tuple[pl.DataFrame, pl.Series | None]:
+    values = cells.values
+    if cells.codes is not None:
+        counts = _counts(values, occurrences(cells.codes, len(values)))
+        return counts.filter(COUNT > 0), None
+    if len(values) < _FEWEST_HASHED:
+        return _counts(*values.value_counts()), None
+    hashes = Hashes(cells.each(VALUE.hash()))
+    if not hashes.are_nearly_unique:
+        groups = hashes.groups()
+        return _counts(copied(values[groups["at"]]), groups["count"]), None
+    is_shared = hashes.is_shared()
+    del hashes
+    rows, shared = pl.DataFrame({"value": values, "shared": is_shared}), pl.col("shared")
+    lone = where(rows, ~shared).select(VALUE, count=pl.lit(1, pl.Int64))
+    return pl.concat([lone, _counts(*where(rows, shared)["value"].value_counts())]), is_shared
 
 
-def copied(texts: pl.Series) -> pl.Series:
-    """Texts picked from a column would otherwise keep the whole of it in memory."""
-    return texts + ""
+def _counts(values: pl.Series, counts: pl.Series) -> pl.DataFrame:
+    return pl.DataFrame([values, counts.cast(pl.Int64).alias("count")])
 
 
 def total(counts: pl.DataFrame) -> int:

@@ -4,7 +4,8 @@ A module has `in_column(tally, options)`, which sees one column's distinct value
 `in_table(survey)`, which runs once all the columns are done, or both. Each yields `Suspicion`s.
 """
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -23,11 +24,19 @@ class Survey:
     options: ScanOptions
     target: Target | None  # its contract, if it has one
     can_rename: bool  # its format has a header to rename a column in
-    tallies: dict[str, Tally]
-    findings: list[Finding]
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    _mended: defaultdict[str | None, list[pl.Series]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
 
-    def mended_rows(self, column: str) -> pl.Series:
-        """The rows whose cell in this column already has a fix."""
-        cells = [each.cells for each in self.findings if each.column == column]
-        rows = [each.drop_nulls("proposed")["row"] for each in cells]
-        return pl.concat([self.grid.places["row"].clear(), *rows])
+    def add(self, finding: Finding) -> None:
+        self.findings.append(finding)
+        mended = finding.rows.filter(finding.cells["proposed"].is_not_null())
+        self._mended[finding.column].append(mended)
+
+    def unmended(self, column: str, cells: pl.DataFrame) -> pl.DataFrame:
+        """Those of a column's cells for which no finding has a fix yet."""
+        if not self._mended[column]:
+            return cells
+        return cells.filter(~pl.col("row").is_in(pl.concat(self._mended[column]).implode()))

@@ -63,9 +63,8 @@ def _fixes(check: CheckResult, column: str, rows: pl.Series, survey: Survey) -> 
         return [drop] if drop.rows(survey.grid).equals(rows.unique().sort()) else []
     if check.rule not in _ABOUT_VALUES:
         return []
-    row, mended = pl.col("row"), survey.mended_rows(column)
-    cells = survey.grid.cells(column).filter(row.is_in(rows.implode()), ~BLANK)
-    values = tuple(cells.filter(~row.is_in(mended.implode()))["value"].unique().sort())
+    cells = survey.grid.cells(column, at=survey.grid.positions(rows)).filter(~BLANK)
+    values = tuple(survey.unmended(column, cells)["value"].unique().sort())
     if not values:
         return []
     every = cells.filter(~among(values)).is_empty()

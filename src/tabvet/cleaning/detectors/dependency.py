@@ -18,7 +18,7 @@ from tabvet.cleaning.determinants import (
     names_entities,
 )
 from tabvet.cleaning.fixes import Replace
-from tabvet.cleaning.grid import BLANK
+from tabvet.cleaning.grid import BLANK, Cells
 from tabvet.cleaning.tally import Suspicion
 from tabvet.model.values import counted
 
@@ -47,7 +47,7 @@ def in_table(survey: Survey) -> Iterator[Suspicion]:
             both = cells.join(against[column], on="at").join(against[key], on="at", how="left")
             lead = pl.col("votes").cast(pl.Int64) - pl.col("votes_right").fill_null(0)
             cells = both.filter(lead >= int(position[key] > position[column]))
-        cells = cells.filter(~pl.col("row").is_in(survey.mended_rows(column).implode()))
+        cells = survey.unmended(column, cells)
         yield from _report(each, cells.filter(~BLANK), "conflict")
         yield from _report(each, cells.filter(BLANK), "blank")
 
@@ -79,25 +79,25 @@ def _dissenters(
             backed = rival.pairs.filter(V == TOP, N > 1).select("v", other="k")
             cells = cells.with_columns(other=coder.codes(rival.key).gather(cells["at"]))
             cells = cells.join(backed, on=["other", "v"], how="anti")
-    at, grid = cells["at"], survey.grid
+    at, grid, tally = cells["at"], survey.grid, survey.tallies[column]
+    texts = grid.texts(column, pl.concat([at, cells["top_at"]]))
     cells = cells.select(
         _AT,
         MOST,
         is_known=V.is_in(dependency.pairs["top"].implode()),
         row=grid.places["row"].gather(at),
-        key=grid.column(key).gather(at),
-        value=grid.column(column).gather(at),
-        proposed=coder.mended(column, grid.column(column).gather(cells["top_at"])),
+        key=grid.texts(key, at),
+        value=texts[: len(at)],
+        proposed=Cells(texts[len(at) :]).each(tally.mended()),
     )
-    tally = survey.tallies[column]
     cells = cells.filter(BLANK | ~tally.is_declared_missing())
     if not dependency.is_strict:
         return cells
     from rapidfuzz.distance import Indel
     from rapidfuzz.process import cpdist
 
-    texts = cells["value"].fill_null("").to_list(), cells["proposed"].to_list()
-    garbled = pl.Series(cpdist(*texts, scorer=Indel.normalized_similarity)) >= _ALIKE
+    pairs = cells["value"].fill_null("").to_list(), cells["proposed"].to_list()
+    garbled = pl.Series(cpdist(*pairs, scorer=Indel.normalized_similarity)) >= _ALIKE
     may_be_namesake = bool(_NAMESAKES.intersection(survey.tallies[key].words))
     return cells.filter(
         BLANK | (garbled & ~pl.col("is_known")) | ((MOST >= 3) & (not may_be_namesake))

@@ -14,12 +14,16 @@ _NEARLY_UNIQUE = 0.9
 def in_table(survey: Survey) -> Iterator[Suspicion]:
     for tally in _identifiers(survey):
         # What stands for a missing value identifies nothing.
-        voided = [value for value, mended in tally.mends.items() if not mended]
+        voided = tally.mends.filter(proposed="")["value"]
         sparing = tuple(sorted([*voided, *map(spell, tally.spec.missing)]))
         repeated = tally.counts.filter(COUNT > 1, ~among(sparing))
         if repeated.is_empty():
             continue
-        cells = survey.grid.cells(tally.name).filter(among(repeated["value"]))
+        if tally.is_shared is None:
+            cells = survey.grid.cells(tally.name)
+        else:
+            cells = survey.grid.cells(tally.name, at=tally.is_shared.arg_true())
+        cells = cells.filter(among(repeated["value"]))
         rows = cells.filter(~VALUE.is_first_distinct())["row"]
         yield Suspicion(
             kind="rows",

@@ -8,7 +8,7 @@ import polars as pl
 
 from tabvet.cleaning import units
 from tabvet.cleaning.fixes import Replace, SetMissing, Standardise, listed
-from tabvet.cleaning.grid import BARE, VALUE, among
+from tabvet.cleaning.grid import BARE, VALUE, among, computed, where
 from tabvet.cleaning.notation import Dates, Numbers, quantity, read_date, shortest
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import COUNT, MANY_VALUES, Suspicion, Tally, commonest, total
@@ -27,6 +27,7 @@ _DATE_SHAPES, _DATES_TRIED = 12, 24
 _ISO = "%Y-%m-%d"
 # Worth having in a recipe before they are seen.
 _UNMISTAKABLE = (_ISO, "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
+_GROUPED = r"^-?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?$"
 _DATE_LIKE = r"^[\w]{1,9}[-/. ]+[\w]{1,9}[-/., ]+[0-9]{1,4}$"
 
 
@@ -63,7 +64,7 @@ def _numbers(tally: Tally) -> Iterator[Suspicion]:
 
 
 def _quantities(counts: pl.DataFrame) -> pl.DataFrame:
-    parts = counts.select(quantity(BARE)).to_series().struct.unnest()
+    parts = computed(counts, quantity(BARE)).struct.unnest()
     return counts.hstack(parts.select("written", "unit"))
 
 
@@ -131,7 +132,7 @@ def _separators(tally: Tally, plain: pl.DataFrame) -> Iterator[Suspicion]:
 
 def _dates(tally: Tally) -> Iterator[Suspicion]:
     layout = shape(BARE.str.replace("[0-9]{4}", "#"), runs=True)
-    values = tally.open.filter(BARE.str.contains(_DATE_LIKE))
+    values = where(tally.open, BARE.str.contains(_DATE_LIKE))
     if values.height > MANY_VALUES:
         return
     groups = values.group_by(shape=layout).agg(COUNT.sum(), values=BARE.sort())
@@ -179,25 +180,21 @@ def _standardising(
 
 def _shapes(tally: Tally) -> Iterator[Suspicion]:
     if tally.number_share >= _MOSTLY:
-        odd = tally.not_numbers().filter(
-            ~BARE.str.contains(r"^-?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?$")
-        )
-        yield _unfixable("shape", tally, _scattered(odd, tally), "where the others are numbers")
+        if (odd := where(tally.not_numbers(), ~BARE.str.contains(_GROUPED))).height:
+            yield _unfixable("shape", tally, _scattered(odd, tally), "where the others are numbers")
         return
-    sample = tally.sample.filter(~among(list(tally.mends)))
+    sample = where(tally.sample, ~among(tally.mends["value"]))
     for runs in (False, True):
         shapes = commonest(sample.group_by(value=shape(BARE, runs=runs)).agg(COUNT.sum()))
         usual = shapes.filter(max(2, _USUAL_SHAPE * total(sample)) <= COUNT)
-        if not 0 < usual.height <= (_MOST_SHAPES if runs else 1) or total(usual) < _MOSTLY * total(
-            sample
-        ):
+        is_few = 0 < usual.height <= (_MOST_SHAPES if runs else 1)
+        if not is_few or total(usual) < _MOSTLY * total(sample):
             continue
-        if usual["value"].str.ends_with("…").any() or not (
-            runs or _is_fixed_width(usual["value"][0])
-        ):
+        is_cut = usual["value"].str.ends_with("…").any()
+        if is_cut or not (runs or _is_fixed_width(usual["value"][0])):
             continue
         pattern = "|".join(_pattern(each, runs) for each in usual["value"])
-        odd = tally.open.filter(~VALUE.str.contains(rf"^\s*(?:{pattern})\s*$"))
+        odd = where(tally.open, ~VALUE.str.contains(rf"^\s*(?:{pattern})\s*$"))
         like = listed(list(map(repr, usual["value"])))
         yield _unfixable(
             "shape", tally, _scattered(odd, tally), f"where most are shaped like {like}"

@@ -1,5 +1,7 @@
 """One label spelt several ways, stray spaces, and text decoded in the wrong encoding."""
 
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -7,21 +9,22 @@ import polars as pl
 
 from tabvet.cleaning.detectors import Survey
 from tabvet.cleaning.fixes import RenameColumn, Replace, Standardise, Trim, listed
-from tabvet.cleaning.grid import BARE, FOLDED, VALUE, among
+from tabvet.cleaning.grid import BARE, FOLDED, VALUE, among, computed, where
 from tabvet.cleaning.options import ScanOptions
-from tabvet.cleaning.tally import COUNT, MANY_VALUES, Suspicion, Tally, commonest, total
+from tabvet.cleaning.tally import MANY_VALUES, Suspicion, Tally, commonest, total
 from tabvet.model.types import TEXT
-from tabvet.model.values import counted
+from tabvet.model.values import counted, spell
 
 # The first byte of a UTF-8 sequence and its second, as Windows-1252 shows them.
 _GARBLED = "[ÂÃÄÅÎÏÐÑ][\u0080-¿ŒœŠšŸŽžƒˆ˜–—‘-„†-•…‰‹›€™]|â[€‚„]|ðŸ"
+_SHORT_WORDS = {"m", "f", "y", "n", "no", "ok"}
 _RUN_OF_SPACES = "  |\u00a0"
 
 
 def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
     if tally.stored != TEXT:
         return
-    padded = tally.unlisted(tally.counts.filter(VALUE.str.len_bytes() != BARE.str.len_bytes()))
+    padded = tally.unlisted(tally.padded)
     if padded.height:
         yield Suspicion(
             kind="outer spaces",
@@ -39,51 +42,61 @@ def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
 
 
 def _cases(tally: Tally) -> Iterator[Suspicion]:
-    if (
-        not tally.spec.set
-        and tally.open.select(FOLDED.hash().n_unique()).item() == tally.open.height
-    ):
+    folded = computed(tally.open, FOLDED)
+    allowed = set(map(spell, tally.spec.set or ()))
+    if not allowed and folded.n_unique() == len(folded):
         return
-    spellings = tally.open.group_by(value=BARE).agg(COUNT.sum()).with_columns(folded=FOLDED)
-    # The contract's spelling, else the commonest, else one in mixed case.
-    mixed = (VALUE.str.to_uppercase() != VALUE).cast(pl.Int8) + (VALUE != FOLDED).cast(pl.Int8)
-    listed_too = pl.DataFrame({"value": map(str, tally.spec.set or ())}, {"value": pl.String})
-    rivals = pl.concat(
-        [spellings, listed_too.with_columns(count=pl.lit(0, pl.Int64), folded=FOLDED)]
-    ).filter(VALUE.n_unique().over("folded") > 1)
-    if not tally.is_categorical:  # in a list of names, LaFayette and Lafayette may both be right
-        rivals = rivals.filter(
-            ~VALUE.str.contains(r"^\p{Lu}\p{Ll}+\p{Lu}\p{Ll}").any().over("folded")
-        )
-    best = rivals.sort(tally.is_listed(), COUNT, mixed, VALUE, descending=[True, True, True, False])
-    labels = best.unique("folded", keep="first", maintain_order=True)
-    odd = tally.open.filter(
-        among(labels["folded"], FOLDED), ~among(labels["value"], BARE), ~tally.is_listed()
-    )
+    rows = tally.open.hstack([folded.alias("folded")])
+    rows = rows if allowed else rows.filter(folded.is_duplicated())
+    spellings = defaultdict[str, Counter[str]](Counter)
+    for bare, count, label in rows.with_columns(BARE).iter_rows():
+        spellings[label][bare] += count
+    for value in allowed:
+        spellings[value.strip().lower()][value] += 0
+    rivals = {
+        min(each, key=lambda bare: _rank(bare, each, allowed)): each
+        for each in spellings.values()
+        # In a list of names, LaFayette and Lafayette may both be right.
+        if len(each) > 1 and (tally.is_categorical or not any(map(_is_compound, each)))
+    }
+    wrong = {bare: best for best, each in rivals.items() for bare in each if bare != best}
+    odd = tally.unlisted(where(rows, among(list(wrong), BARE)))
     if odd.is_empty():
         return
-    labels = labels.filter(among(odd.select(FOLDED).to_series(), pl.col("folded")))
-    variants = commonest(rivals.filter(pl.col("folded") == labels["folded"][0]))["value"].unique(
-        maintain_order=True
-    )
+    mended = {wrong[bare] for bare in computed(odd, BARE)}
+    labels = sorted(mended, key=lambda best: _rank(best, rivals[best], allowed))
+    variants = sorted(rivals[labels[0]], key=lambda bare: (-rivals[labels[0]][bare], bare))
     # In short codes, units and generated keys, case can be all the difference: mW and MW.
-    is_code = tally.share(VALUE.str.contains(r"^\S{1,2}$|^\S*[a-z]\S*[A-Z]\S*$")) > 0.5
-    is_word = labels["folded"].is_in(["m", "f", "y", "n", "no", "ok"]).all()
-    in_doubt = is_code and not is_word and tally.share(VALUE.str.to_uppercase() != VALUE) > 0.4
+    in_doubt = (
+        not {label.lower() for label in labels} <= _SHORT_WORDS
+        and tally.share(VALUE.str.contains(r"^\S{1,2}$|^\S*[a-z]\S*[A-Z]\S*$")) > 0.5
+        and tally.share(VALUE.str.to_uppercase() != VALUE) > 0.4
+    )
     yield Suspicion(
         kind="case",
         column=tally.name,
         risk="warning" if in_doubt else "medium",
-        evidence=f"{counted(labels.height, 'label')} spelt in more than one case, "
+        evidence=f"{counted(len(labels), 'label')} spelt in more than one case, "
         f"such as {listed(list(map(repr, variants)))}",
-        fix=Standardise(column=tally.name, labels=tuple(labels["value"])),
+        fix=Standardise(column=tally.name, labels=tuple(labels)),
         values=odd["value"],
     )
 
 
+def _rank(spelling: str, cells: Counter[str], allowed: set[str]) -> tuple[bool, int, int, str]:
+    """The contract's spelling comes first, then the commonest, then one in mixed case."""
+    mixed = (spelling != spelling.upper()) + (spelling != spelling.lower())
+    return spelling not in allowed, -cells[spelling], -mixed, spelling
+
+
+def _is_compound(name: str) -> bool:
+    cases = "".join("A" if c.isupper() else "a" if c.islower() else " " for c in name)
+    return bool(re.match("Aa+Aa", cases))
+
+
 def _inner_spaces(tally: Tally) -> Iterator[Suspicion]:
     """Only where the column has the same value without them: elsewhere they may be layout."""
-    spaced = tally.unlisted(tally.open.filter(BARE.str.contains(_RUN_OF_SPACES)))
+    spaced = tally.unlisted(where(tally.open, BARE.str.contains(_RUN_OF_SPACES)))
     if spaced.is_empty():
         return
     pairs = spaced.with_columns(proposed=Trim(column=tally.name, inner=True).text())
@@ -93,7 +106,7 @@ def _inner_spaces(tally: Tally) -> Iterator[Suspicion]:
 
 
 def _garbled(tally: Tally) -> Iterator[Suspicion]:
-    suspects = tally.open.filter(VALUE.str.len_bytes() != VALUE.str.len_chars())
+    suspects = where(tally.open, VALUE.str.len_bytes() != VALUE.str.len_chars())
     if suspects.is_empty():
         return
     suspects = commonest(suspects.filter(VALUE.str.contains(_GARBLED)))

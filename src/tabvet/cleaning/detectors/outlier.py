@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from tabvet.cleaning.fixes import Clamp, DropRows, Fix, Replace, SetMissing
-from tabvet.cleaning.grid import VALUE
+from tabvet.cleaning.grid import VALUE, computed, where
+from tabvet.cleaning.notation import middle
 from tabvet.cleaning.options import ScanOptions
-from tabvet.cleaning.tally import COUNT, Suspicion, Tally, commonest, total
+from tabvet.cleaning.tally import Suspicion, Tally, commonest, total
 from tabvet.model import grammar
 from tabvet.model.values import counted, spell
 from tabvet.rules.base import bounds_phrase
@@ -39,7 +40,7 @@ def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
 
 
 def _is_nearly_constant(numbers: pl.DataFrame) -> bool:
-    return bool(numbers.select(COUNT.max() >= _NEARLY_CONSTANT * COUNT.sum()).item())
+    return bool((numbers["count"] >= _NEARLY_CONSTANT * total(numbers)).any())
 
 
 def _strays(tally: Tally, numbers: pl.DataFrame) -> Iterator[Suspicion]:
@@ -57,7 +58,7 @@ def _far(tally: Tally, numbers: pl.DataFrame) -> Iterator[Suspicion]:
     if tally.is_identifier or not (fences := _fences(numbers, _NUMBER, _FAR)):
         return
     far = ~_NUMBER.is_between(*fences)
-    if numbers.filter(far).is_empty():
+    if where(numbers, far).is_empty():
         return
     size = _NUMBER.abs().log()
     if logs := _fences(numbers.filter(_NUMBER != 0), size, _FAR_IN_LOGS):
@@ -79,8 +80,8 @@ def _fences(numbers: pl.DataFrame, scale: pl.Expr, reach: float) -> tuple[float,
 
 
 def _median(numbers: pl.DataFrame, of: pl.Expr) -> float:
-    ordered = numbers.select(COUNT, of=of).sort("of")
-    return float(ordered.filter(COUNT.cum_sum() * 2 >= COUNT.sum())["of"][0])
+    values = computed(numbers, of)
+    return float(values[middle(values, numbers["count"])])
 
 
 def _report(

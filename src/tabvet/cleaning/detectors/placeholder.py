@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from tabvet.cleaning.fixes import DropRows, Risk, SetMissing, listed
-from tabvet.cleaning.grid import BARE, VALUE, among
+from tabvet.cleaning.grid import BARE, VALUE, among, where
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import COUNT, UNKNOWN_WORDS, Suspicion, Tally, commonest, total
 from tabvet.model.values import counted
@@ -73,7 +73,7 @@ def _words(tally: Tally) -> Judged:
 
 
 def _dates(tally: Tally) -> Judged:
-    special = tally.open.filter(VALUE.str.contains("0000|0001|1753|1899|1900|1970|9999"))
+    special = where(tally.open, VALUE.str.contains("0000|0001|1753|1899|1900|1970|9999"))
     day = BARE.str.replace(r"[ T]00:00(:00(\.0+)?)?Z?$", "")
     special = special.filter(among([*_EPOCHS_WRITTEN, *_OPEN_ENDS], day))
     if special.is_empty():
@@ -87,8 +87,10 @@ def _dates(tally: Tally) -> Judged:
 
 def _numbers(tally: Tally) -> Judged:
     numbers = tally.numbers()
-    codes = numbers.filter(_NUMBER.is_in([*_CODES, 0.0]))
-    if codes.is_empty() or (others := numbers.filter(~_NUMBER.is_in(_CODES))).height < 2:
+    codes = where(numbers, _NUMBER.is_in([*_CODES, 0.0]))
+    if codes.is_empty():
+        return
+    if (others := where(numbers[["count", "number"]], ~_NUMBER.is_in(_CODES))).height < 2:
         return
     for value, count, number in codes.rows():
         rest = others.filter(_NUMBER != 0) if number == 0 else others
@@ -104,12 +106,12 @@ def _numbers(tally: Tally) -> Judged:
 
 def _nines(code: float, rest: pl.DataFrame) -> Risk | None:
     """Nothing else comes within a factor of three, and next to nothing lies beyond."""
-    size = _NUMBER / code
     if code == -9 and (rest["number"] < 0).any():
         return None
-    if rest.select(size.is_between(1 / 3, 3).any()).item():
+    low, high = sorted([code / 3, code * 3])
+    if rest["number"].is_between(low, high).any():
         return None
-    return "medium" if total(rest.filter(size > 3)) <= _RARE * total(rest) else None
+    return "medium" if total(rest.filter(_NUMBER / code > 3)) <= _RARE * total(rest) else None
 
 
 def _minus_one(count: int, rest: pl.DataFrame) -> Risk | None:

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from tabvet.analytics.streaming import collect
 from tabvet.cleaning.fixes import Replace, Risk
-from tabvet.cleaning.grid import BARE, VALUE, among
+from tabvet.cleaning.grid import BARE, VALUE, among, where
 from tabvet.cleaning.notation import NUMBER
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import COUNT, MANY_VALUES, Suspicion, Tally, commonest, total
@@ -22,6 +23,7 @@ from tabvet.model.values import counted
 from tabvet.profiling.shapes import shape
 
 _WORD = r"[^\W\d_]+"
+_LONG_WORD = r"[^\W\d_]{4,}"
 _MOST_COMPARISONS = 20_000_000
 _LONGEST, _MOST_EDITS = 400, 12
 _SETTINGS = 6
@@ -54,7 +56,7 @@ def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
 
 
 def _values(tally: Tally) -> Iterator[Suspicion]:
-    counts = tally.open.group_by(value=BARE).agg(COUNT.sum())
+    counts = tally.open.group_by(value=BARE).agg(COUNT.sum()) if tally.padded.height else tally.open
     near = [slip for slip in _near_misses(counts, least=3) if _could_be_slip(slip)]
     if not near:
         return
@@ -105,12 +107,12 @@ def _sorted_out(
 
 
 def _words(tally: Tally) -> Iterator[Suspicion]:
-    values = tally.unlisted(tally.open.filter(VALUE.str.contains(" ")))
+    values = tally.unlisted(where(tally.open, VALUE.str.contains(" ")))
     if values.is_empty():
         return
     # By distinct values, so that a word is frequent only if it turns up in many settings.
-    words = values.select(VALUE.str.extract_all(_WORD)).explode("value").drop_nulls()
-    counts = words.filter(VALUE.str.len_chars() >= 4).group_by("value").len("count")
+    words = values.lazy().select(VALUE.str.extract_all(_LONG_WORD)).explode("value").drop_nulls()
+    counts = collect(words.group_by("value").len("count"))
     slips = [s for s in _near_misses(counts, least=10) if _could_be_slip(s) and len(s.usual) >= 5]
     careless = _is_careless(slips, counts)
     mends = {
@@ -128,6 +130,8 @@ def _words(tally: Tally) -> Iterator[Suspicion]:
 
 def _near_misses(counts: pl.DataFrame, least: int) -> list[Slip]:
     """Each value with the one far more frequent value that is nearest to it, if that is near."""
+    if counts.is_empty() or not (counts["count"] * 3 <= counts["count"].max()).any():
+        return []
     ranked = commonest(counts.filter(VALUE.str.len_chars().is_between(1, _LONGEST)))
     usual = ranked.filter(least <= COUNT)
     rare = ranked.filter(COUNT.max() >= COUNT * 3, NUMBER.is_null())
