@@ -9,6 +9,9 @@ import pytest
 import tabvet
 from tabvet.analytics import exact
 from tabvet.profiling import shapes
+from tabvet.sources import lazy
+from tabvet.sources.delimited import blocks
+from tabvet.sources.opening import open_table
 
 ROWS = 400_000
 
@@ -54,3 +57,48 @@ def test_only_a_column_that_is_unique_in_every_row_rules_out_repeats(tmp_path, i
     contract = {"version": 1, "tables": {"t": {"columns": {"id": {"type": "int"}}}}}
     found = tabvet.profile(tmp_path / "t.parquet", contract, table="t").duplicates
     assert (found.rows, found.count) == (3, repeated)
+
+
+def test_a_long_text_file_has_the_facts_of_its_values_however_they_are_spelt(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 20)
+    rng = np.random.default_rng(8)
+    few = pl.Series(["1.5", "1.50", " 2", "NA", None, "0", "-3e0"])[rng.integers(0, 7, ROWS)]
+    # Few distinct at first, so that the tally is given up halfway.
+    late = pl.Series(np.where(np.arange(ROWS) < ROWS // 2, 7, np.arange(ROWS)))
+    late = late.scatter(rng.integers(0, ROWS, 500), None)
+    pl.DataFrame({"few": few, "late": late}).write_csv(tmp_path / "t.csv")
+    found = tabvet.profile(tmp_path / "t.csv", exact=True)
+    for name, column in {
+        "few": few.str.strip_chars().cast(float, strict=False),
+        "late": late,
+    }.items():
+        values, facts = column.drop_nulls(), found[name]
+        assert (facts.missing, facts.distinct) == (column.null_count(), values.n_unique())
+        assert [(f.value, f.count) for f in facts.top_values] == commonest(values, 10)
+        assert (facts.zeros, facts.negatives) == ((values == 0).sum(), (values < 0).sum())
+        assert (facts.mean, facts.std) == pytest.approx((values.mean(), values.std()))
+    assert (
+        found.duplicates.count
+        == ROWS - pl.DataFrame({"a": few.replace("NA", None), "b": late}).n_unique()
+    )
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_rows_that_agree_in_the_varied_columns_still_differ_in_the_rest(tmp_path, suffix):
+    rng = np.random.default_rng(9)
+    varied = pl.DataFrame({name: rng.integers(0, 10**12, 120_000) for name in "abcd"})
+    plain = varied.with_columns(flag=False)
+    rows = pl.concat([plain, varied.head(5).with_columns(flag=True), plain.tail(2)])
+    getattr(rows, f"write_{suffix}")(tmp_path / f"t.{suffix}")
+    assert tabvet.profile(tmp_path / f"t.{suffix}").duplicates.count == 2
+
+
+@pytest.mark.parametrize("group", [700, 5000, 10**6])
+def test_batches_of_long_texts_are_bounded_in_bytes(tmp_path, monkeypatch, group):
+    monkeypatch.setattr(lazy, "BATCH_BYTES", 100_000)
+    monkeypatch.setattr(lazy, "SLICE_BYTES", 700_000)
+    texts = pl.DataFrame({"text": [f"{n:0200}" for n in range(20_000)]})
+    texts.write_parquet(tmp_path / "t.parquet", row_group_size=group)
+    batches = [batch.rows for batch in open_table(tmp_path / "t.parquet").batches(["text"])]
+    assert max(map(len, batches)) <= 500
+    assert pl.concat(batches).select("text").equals(texts)

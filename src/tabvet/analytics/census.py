@@ -8,7 +8,7 @@ import polars as pl
 
 from tabvet.analytics import exact
 from tabvet.analytics.exact import Counted, Ranking
-from tabvet.analytics.spill import Spool
+from tabvet.analytics.hoard import Hoard
 from tabvet.analytics.tallying import DISTINCT_IN_MEMORY, RunningTally
 
 Question = Literal["distinct", "top", "ranks"]
@@ -31,7 +31,7 @@ class Observer(Protocol):
 class Census:
     """Give it batches without nulls, and then ask the `questions`.
 
-    Past `limit` distinct values the answers are estimates, unless there is a `spool` to keep the
+    Past `limit` distinct values the answers are estimates, unless there is a `hoard` to keep the
     values in. Infinities are counted as values, and left out of the ranks.
     """
 
@@ -40,11 +40,11 @@ class Census:
         questions: Collection[Question],
         *,
         limit: int = DISTINCT_IN_MEMORY,
-        spool: Spool | None = None,
+        hoard: Hoard | None = None,
         observer: Observer = lambda values, counts: None,
     ) -> None:
         self.rows = 0
-        self._questions, self._limit, self._spool = questions, limit, spool
+        self._questions, self._limit, self._hoard = questions, limit, hoard
         self._observer = observer
         self.tally: pl.DataFrame | None = None  # of all the values, if finishing made one
         self._counting: RunningTally | None = RunningTally(limit)
@@ -64,7 +64,7 @@ class Census:
             self._stream(values, counts)
 
     def method(self, question: Question) -> str:
-        return EXACT if self._counting or self._spool else METHODS[question]
+        return EXACT if self._counting or self._hoard else METHODS[question]
 
     @contextmanager
     def finished(self, top: int = 0) -> Iterator[tuple[Counted, Ranking | None]]:
@@ -77,17 +77,25 @@ class Census:
             self._observer(whole["value"], whole["count"])
             self._keep(whole)
             yield exact.summed([whole], top), Ranking.of(_finite(whole)) if wants_ranks else None
-        elif self._spool is None:
+        elif self._hoard is None:
             yield self._estimates(top), self._sketches.digest.ranking() if wants_ranks else None
+        elif not wants_ranks and (held := self._held()) is not None:
+            self._keep(whole := exact.tally(held))
+            yield exact.summed([whole], top), None
         elif not wants_ranks:
-            yield exact.count_values(self._spool.scan(), top, self._keep), None
+            yield exact.count_values(self._hoard.scan(), top, self._keep), None
         else:
-            values = self._spool.scan()
+            values = self._hoard.scan()
             with exact.ranked(_finite(values)) as ranking:
                 if ranking.rows == self.rows:
                     yield exact.summed(ranking.tallies(), top), ranking
                 else:
                     yield exact.count_values(values, top), ranking
+
+    def _held(self) -> pl.Series | None:
+        """All the values, if they can be tallied at once."""
+        is_short = self.rows <= exact.VALUES_IN_MEMORY
+        return self._hoard.in_memory() if self._hoard and is_short else None
 
     def _keep(self, whole: pl.DataFrame) -> None:
         self.tally = whole
@@ -105,8 +113,8 @@ class Census:
     def _stream(self, values: pl.Series, counts: pl.Series | None) -> None:
         for rows in [values] if counts is None else _one_by_one(values, counts):
             self._observer(rows, None)
-            if self._spool:
-                self._spool.append(rows.to_frame("value"))
+            if self._hoard:
+                self._hoard.append(rows)
             else:
                 self._sketches.add(rows)
 

@@ -31,20 +31,25 @@ _VALUE, _COUNT = pl.col("value"), pl.col("count")
 
 
 def tally(values: pl.Series) -> pl.DataFrame:
-    is_flag = values.dtype == pl.Boolean
-    if len(values) < _WORTH_IMPORTING_NUMPY or not (is_flag or values.dtype in NUMPY_SORTS):
-        distinct, counts = values.alias("value").value_counts()
-        return pl.DataFrame([detached(distinct), counts.cast(pl.Int64)])
-    if nulls := values.null_count():
-        missing = pl.DataFrame({"value": values.clear(1), "count": [nulls]})
-        return pl.concat([missing, tally(values.drop_nulls())])
-    if is_flag:
+    if len(values) < _WORTH_IMPORTING_NUMPY:
+        return _value_counts(values)
+    if values.dtype == pl.Boolean:
         true = int(values.sum())
         both = pl.DataFrame({"value": [False, True], "count": [len(values) - true, true]})
         return both if 0 < true < len(values) else both.filter(_COUNT > 0)
     from tabvet.analytics import arrays
 
-    return _as_tally(*arrays.counted(arrays.numbers_of(values)), values.dtype)
+    if values.dtype in NUMPY_SORTS:
+        return _as_tally(*arrays.counted(arrays.numbers_of(values)), values.dtype)
+    if len(values) < _CACHED:
+        return _value_counts(values)
+    found, strays = arrays.counted_by_hash(values)
+    return pl.concat([found, tally(strays)])
+
+
+def _value_counts(values: pl.Series) -> pl.DataFrame:
+    distinct, counts = values.alias("value").value_counts()
+    return pl.DataFrame([detached(distinct), counts.cast(pl.Int64)])
 
 
 def total(values: pl.Series, counts: pl.Series | None) -> Any:
@@ -200,7 +205,7 @@ class Ranking:
         totals = [0] * len(thresholds)
         for counts in self.tallies():
             ends = pl.Series([0]).append(counts["count"].cum_sum())
-            found = ends[_below(counts["value"], thresholds)]
+            found = ends[as_floats(counts["value"]).search_sorted(_places(thresholds), "left")]
             totals = [total + more for total, more in zip(totals, found, strict=True)]
         return totals
 
@@ -225,13 +230,18 @@ class _SortedValues(Ranking):
         return {rank: self._ordered[rank] for rank in ranks}
 
     def below(self, thresholds: Sequence[Threshold]) -> list[int]:
-        return _below(self._ordered, thresholds)
+        """By bisection, so that only a few values need their place on the number line."""
+        places, found = _places(thresholds), pl.zeros(len(thresholds), pl.Int64, eager=True)
+        for power in reversed(range(self.rows.bit_length())):
+            tried = (found + (1 << power)).clip(upper_bound=self.rows)
+            found = tried.zip_with(as_floats(self._ordered[tried - 1]) < places, found)
+        return found.to_list()
 
 
-def _below(ordered: pl.Series, thresholds: Sequence[Threshold]) -> list[int]:
+def _places(thresholds: Sequence[Threshold]) -> pl.Series:
+    """What the values that are below each threshold are less than."""
     beyond = [nextafter(at, inf) if inclusive else at for at, inclusive in thresholds]
-    places = pl.Series(beyond, dtype=pl.Float64)
-    return as_floats(ordered).search_sorted(places, "left").to_list()
+    return pl.Series(beyond, dtype=pl.Float64)
 
 
 @lru_cache

@@ -16,8 +16,9 @@ from tabvet.analytics.arrays import Numbers, in_order, numbers_of, runs
 from tabvet.analytics.exact import NUMPY_SORTS, Ranking, as_floats, commonest, detached
 
 Hashes = NDArray[np.uint64]
-_Points = tuple[NDArray[np.float64], NDArray[np.int64]]
+_Points = tuple[Numbers, NDArray[np.int64]]
 _SLOTS = 1 << 16  # the low bits of a hash pick one
+_HIGH_HALF = int(np.little_endian)
 _STEPS, _EXACT_TAIL = 2048, 256
 
 
@@ -37,12 +38,12 @@ class Sketches:
         if self._wants_ranks and values.dtype in NUMPY_SORTS:
             numbers = numbers_of(values)
             ordered = in_order(numbers)
-            self.digest.add(pl.Series(ordered).cast(values.dtype))
+            self.digest.add(ordered, values.dtype)
             if self._wants_top:
                 self.frequent.add(values, numbers, ordered)
             return
         if self._wants_ranks:
-            self.digest.add(values.sort())
+            self.digest.add(as_floats(values.sort()).to_numpy(), pl.Float64())
         if self._wants_top:
             self.frequent.add_hashed(values, hashes, slots)
 
@@ -57,7 +58,7 @@ class HyperLogLog:
         self._least = np.full(_SLOTS, self._EMPTY, np.uint32)
 
     def add(self, hashes: Hashes, slots: Numbers) -> None:
-        np.minimum.at(self._least, slots, (hashes >> 32).astype(np.uint32))
+        np.minimum.at(self._least, slots, hashes.view(np.uint32)[_HIGH_HALF::2])
 
     def estimate(self) -> int:
         """Ertl's estimator (arXiv:1702.01284), which needs no table of corrections."""
@@ -133,15 +134,17 @@ class QuantileDigest:
 
     def __init__(self) -> None:
         self._levels: dict[int, _Points] = {}
+        self._dtype: pl.DataType = pl.Float64()
 
-    def add(self, ordered: pl.Series) -> None:
-        """A sorted batch. Infinities are left out."""
-        if ordered.dtype.is_float() and (ordered[0] == -math.inf or ordered[-1] == math.inf):
-            ordered = ordered.filter(ordered.is_finite())
-        if ordered.is_empty():
+    def add(self, ordered: Numbers, dtype: pl.DataType) -> None:
+        """A sorted batch of the numbers that values of this type are stored as. Less infinities."""
+        self._dtype = dtype
+        if ordered[0] == -math.inf or ordered[-1] == math.inf:
+            ordered = ordered[np.isfinite(ordered)]
+        if not len(ordered):
             return
         middles, weights = _groups(len(ordered))
-        points, depth = (as_floats(ordered[middles]).to_numpy(), weights), 0
+        points, depth = (ordered[middles], weights), 0
         while depth in self._levels:
             both, weights = _merged([points, self._levels.pop(depth)])
             ends = weights.cumsum()
@@ -151,12 +154,13 @@ class QuantileDigest:
 
     def ranking(self) -> Ranking:
         """Of the values' places on the number line."""
-        empty = (np.empty(0), np.empty(0, np.int64))
-        values, weights = _merged([empty, *self._levels.values()])
-        return Ranking.of(pl.DataFrame({"value": values, "count": weights}))
+        nothing = [(np.empty(0), np.empty(0, np.int64))]
+        numbers, weights = _merged([*self._levels.values()] or nothing)
+        places = as_floats(pl.Series(numbers).cast(self._dtype))
+        return Ranking.of(pl.DataFrame({"value": places, "count": weights}))
 
 
-@lru_cache(32)
+@lru_cache(64)
 def _groups(rows: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The middle rank and the size of each group of neighbours."""
     tail = np.append(np.arange(_EXACT_TAIL), np.geomspace(_EXACT_TAIL, rows, 256))

@@ -12,8 +12,8 @@ import polars as pl
 from tabvet.analytics.census import Census, Question
 from tabvet.analytics.exact import Counted, Ranking
 from tabvet.analytics.guard import Frame, streamable
+from tabvet.analytics.hoard import Allowance, Hoard
 from tabvet.analytics.queries import numeric_columns, require_count
-from tabvet.analytics.spill import MEMORY_BYTES, Spool
 from tabvet.analytics.streaming import batches
 from tabvet.expr.to_polars import col
 
@@ -67,8 +67,9 @@ def _surveyed(
         return
     frame = streamable(lf.lazy().select(map(col, names)))
     with ExitStack() as stack:
-        spools = (stack.enter_context(Spool(MEMORY_BYTES // len(names))) for _ in names)
-        censuses = {n: Census([question], spool=next(spools) if exact else None) for n in names}
+        allowance = Allowance()
+        hoards = (stack.enter_context(Hoard(allowance, len(names))) for _ in names)
+        censuses = {n: Census([question], hoard=next(hoards) if exact else None) for n in names}
         for batch in batches(frame):
             for census, values in zip(censuses.values(), batch, strict=True):
                 census.add(_present(values.alias("value")))

@@ -21,7 +21,7 @@ def distinct_limit(columns: int) -> int:
 
 
 class RunningTally:
-    """Ask whether it `has_room` before each batch. Null counts as a value."""
+    """Takes batches without nulls. Ask whether it `has_room` before each."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit

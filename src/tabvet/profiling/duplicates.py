@@ -11,6 +11,7 @@ from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
 from tabvet.expr.tree import Expr
 from tabvet.model.errors import MeasureError
+from tabvet.model.types import TEXT
 from tabvet.model.values import spell
 from tabvet.profiling.results import Duplicates, RepeatedKey
 from tabvet.sources.table import Table
@@ -18,7 +19,7 @@ from tabvet.sources.table import Table
 MOST_KEYS = 1000
 _TRIED_ROWS, _TRIED_COLUMNS = 2000, 64
 # Far more than there are pairs of rows, since columns may well vary together.
-_VARIED_ENOUGH = 1e24
+_VARIED_ENOUGH = 1e20
 _BETWEEN, _NOTHING, _ESCAPE = "\x1f", "\x1e", "\x1b"
 _ESCAPES = {_ESCAPE: _ESCAPE + "e", _BETWEEN: _ESCAPE + "b", _NOTHING: _ESCAPE + "n"}
 
@@ -40,17 +41,22 @@ def _telling(table: Table, columns: Sequence[Column]) -> tuple[Expr, ...]:
     plain = (column for column in columns if column.field.type.kind not in ("other", "null"))
     variety = {column: _variety(head[column.name]) for column in islice(plain, _TRIED_COLUMNS)}
     telling: list[Column] = []
-    for column in sorted(variety, key=variety.__getitem__, reverse=True):
+    for column in sorted(variety, key=lambda each: -math.log(variety[each]) / _cost(each)):
         telling.append(column)
         if math.prod(variety[each] for each in telling) > _VARIED_ENOUGH:
             return tuple(each.cell for each in telling)
     return ()
 
 
+def _cost(column: Column) -> int:
+    """Of hashing it. Texts that spell numbers or dates are short."""
+    return 3 if column.value.type == TEXT else 1
+
+
 def _variety(cells: pl.Series) -> float:
     """Two rows agree in these cells once in so many times."""
     _, counts = cells.alias("cell").value_counts()
-    return len(cells) ** 2 / (int((counts * (counts - 1)).sum()) + 1)
+    return (len(cells) ** 2 + 1) / (int((counts * (counts - 1)).sum()) + 1)
 
 
 def repeated_keys(key: Sequence[Column]) -> Study[Duplicates]:

@@ -1,16 +1,18 @@
 """Profiling a table: settle its types, find each column's facts, and withhold what is secret."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from msgspec import structs
 
+from tabvet.analytics.hoard import Allowance
 from tabvet.engines import shift
 from tabvet.engines.measures import ROWS, Structure, Study, ask
 from tabvet.engines.studies import Engine, engine_for, run_studies
 from tabvet.expr.columns import Column
+from tabvet.expr.tree import Expr
 from tabvet.model.errors import UsageError
 from tabvet.model.types import REAL, TEXT, Spelling
 from tabvet.model.values import counted
@@ -60,19 +62,16 @@ def examine(
         repeats = []
     else:
         repeats = [repeated_rows(table, chosen)]
-    describing = [_described(table, column, depth) for column in chosen]
     [(rows, flaws)], repeated, typed, described = _together(
-        engine, [_size(table)], repeats, typing.values(), describing
+        engine, [_size(table)], repeats, typing.values(), _describing(table, chosen, depth)
     )
 
     settled = _columns(table, {n: each.spelling for n, each in zip(typing, typed, strict=True)})
-    misled = {
-        n: c for n, c in settled.items() if Survey.of(c, depth) != Survey.of(columns[n], depth)
-    }
+    misled = {n: c for n, c in settled.items() if _reading(c) != _reading(columns[n])}
     columns |= misled
     again, recounted = _together(
         engine,
-        [_described(table, column, depth) for n, column in misled.items() if n in names],
+        _describing(table, [column for n, column in misled.items() if n in names], depth),
         [repeated_keys([columns[name] for name in key])] if misled.keys() & key else [],
     )
     table.require_unchanged()
@@ -103,9 +102,20 @@ def _together(engine: Engine, *groups: Collection[Study[Any]]) -> list[list[Any]
     return [[next(results) for _ in group] for group in groups]
 
 
-def _described(table: Table, column: Column, depth: Depth) -> Study[tuple[str, Facts]]:
-    study = measured(column, depth) if table.kind == "sql" else ask(Survey.of(column, depth))
-    return column.name, (yield from study)
+def _reading(column: Column) -> tuple[Expr, Expr]:
+    return column.cell, column.value
+
+
+def _describing(table: Table, columns: Sequence[Column], depth: Depth) -> list[Study[Any]]:
+    """Each study gives a column's name and its facts."""
+    allowance = Allowance()
+
+    def described(column: Column) -> Study[tuple[str, Facts]]:
+        if table.kind == "sql":
+            return column.name, (yield from measured(column, depth))
+        return column.name, (yield from ask(Survey.of(column, depth, allowance)))
+
+    return list(map(described, columns))
 
 
 def _size(table: Table) -> Study[tuple[int, list[str]]]:

@@ -10,7 +10,7 @@ import polars as pl
 from tabvet.analytics import exact
 from tabvet.analytics.census import Census, Question
 from tabvet.analytics.exact import count_present, total
-from tabvet.analytics.spill import MEMORY_BYTES, Spool
+from tabvet.analytics.hoard import Allowance, Hoard
 from tabvet.analytics.tallying import distinct_limit
 from tabvet.engines import shift
 from tabvet.engines.measures import ValueFold
@@ -29,10 +29,11 @@ class Survey(ValueFold[Facts]):
     cell: Expr
     value: Expr
     depth: Depth
+    allowance: Allowance
 
     @classmethod
-    def of(cls, column: Column, depth: Depth) -> "Survey":
-        return cls(column.field, column.cell, column.value, depth)
+    def of(cls, column: Column, depth: Depth, allowance: Allowance) -> "Survey":
+        return cls(column.field, column.cell, column.value, depth, allowance)
 
     def inputs(self) -> Sequence[Expr]:
         return self.stored, self.cell, self.value
@@ -47,13 +48,13 @@ class _Surveyor:
         self._facts, self._depth = Facts(type), survey.depth
         self._may_be_nan = survey.stored.type == REAL
         self._ordered = shift.is_ordered(type)
-        self._spool = Spool(2 * MEMORY_BYTES // columns) if survey.depth.exact else None
+        self._hoard = Hoard(survey.allowance, columns) if survey.depth.exact else None
         self._extent = _Texts(self._facts) if type == TEXT else _Values(self._facts)
         questions: list[Question] = ["distinct", "top"]
         self._census = Census(
             [*questions, "ranks"] if self._ordered else questions,
             limit=distinct_limit(columns),
-            spool=self._spool,
+            hoard=self._hoard,
             observer=self._extent.observe,
         )
 
@@ -76,10 +77,10 @@ class _Surveyor:
         if facts.type == OTHER:
             return facts
         top = self._depth.top if self._ordered else max(self._depth.top, shift.MOST_CATEGORIES)
-        with self._spool or nullcontext(), census.finished(top) as (counted, ranking):
+        with self._hoard or nullcontext(), census.finished(top) as (counted, ranking):
             facts.distinct, facts.top = counted.distinct, counted.top.rows()
             facts.estimated = {q: census.method(q) for q in ("distinct", "top", "ranks")}
-            self._extent.finish(census.tally, self._spool)
+            self._extent.finish(census.tally, self._hoard)
             if ranking and ranking.rows:
                 self._place(ranking)
         return facts
@@ -130,7 +131,7 @@ class _Values:
         self._squares += variance * rows + step * (step * self.rows * share)
         self._mean += step * share
 
-    def finish(self, tally: pl.DataFrame | None, spool: Spool | None) -> None:
+    def finish(self, tally: pl.DataFrame | None, hoard: Hoard | None) -> None:
         facts = self.facts
         if not self.rows or not shift.is_ordered(facts.type):
             return
@@ -145,7 +146,7 @@ class _Values:
 
 
 class _Texts(_Values):
-    """Lengths too, and shapes: from the tally if there is one, else from a sample or the spool."""
+    """Lengths too, and shapes: from the tally if there is one, else from a sample or the hoard."""
 
     def __init__(self, facts: Facts) -> None:
         super().__init__(facts)
@@ -168,7 +169,7 @@ class _Texts(_Values):
         drawn = values.sample(fraction=self._rate, seed=self.rows)
         self._sample.append(exact.detached(drawn))
 
-    def finish(self, tally: pl.DataFrame | None, spool: Spool | None) -> None:
+    def finish(self, tally: pl.DataFrame | None, hoard: Hoard | None) -> None:
         if not self.rows:
             return
         facts = self.facts
@@ -177,8 +178,8 @@ class _Texts(_Values):
         runs = facts.lengths.vary
         if tally is not None:
             facts.shapes = shapes.commonest_shapes(tally, SHAPES, runs=runs)
-        elif spool:
-            facts.shapes = shapes.commonest_of_many(spool.scan(), self._sample, SHAPES, runs=runs)
+        elif hoard:
+            facts.shapes = shapes.commonest_of_many(hoard.scan(), self._sample, SHAPES, runs=runs)
         else:
             sampled = shapes.commonest_shapes(exact.tally(self._sample), SHAPES, runs=runs)
             facts.shapes = [(s, round(n * self.rows / len(self._sample))) for s, n in sampled]

@@ -1,8 +1,10 @@
 """Tables that Polars can scan by itself, and how its types map to ours."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
+from math import ceil
 
 import polars as pl
 
@@ -13,8 +15,8 @@ from tabvet.model.errors import SourceError
 from tabvet.model.types import Type
 from tabvet.sources.table import FILE, LOCATION, ROW, Batch, Table
 
-BATCH_CELLS, BATCH_BYTES = 2_000_000, 32 << 20
-SLICE_BYTES = 112 << 20
+BATCH_CELLS, BATCH_BYTES = 3_000_000, 32 << 20
+SLICE_BYTES = 64 << 20
 _FEWEST_ROWS = 2000
 
 
@@ -45,53 +47,50 @@ class LazyTable(Table):
         return self.scan().collect_schema()
 
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
-        return self._batches(self._frame, columns, _sliced if self._cheap else _streamed)
+        return self._batches(self._frame, columns, in_slices=self._cheap)
 
     def batches_where(
         self, keep: pl.Expr, needed: Sequence[str], columns: Sequence[str]
     ) -> Iterator[Batch]:
-        return self._batches(self._frame.filter(keep), columns, _streamed)
+        return self._batches(self._frame.filter(keep), columns, in_slices=False)
 
     def _batches(
-        self,
-        frame: pl.LazyFrame,
-        columns: Sequence[str],
-        read: Callable[[pl.LazyFrame, int], Iterator[pl.DataFrame]],
+        self, frame: pl.LazyFrame, columns: Sequence[str], *, in_slices: bool
     ) -> Iterator[Batch]:
         frame = frame.select(*self._location, *map(col, columns))
-        done = 0
+        done, most = 0, max(BATCH_CELLS // (len(columns) + 8), _FEWEST_ROWS)
         with reading(self.label):
-            for rows in read(frame, max(BATCH_CELLS // (len(columns) + 8), _FEWEST_ROWS)):
-                done += rows.height
-                progress.report(self.label, done, None)
-                yield Batch(rows)
+            for read in _slices(frame) if in_slices else analytics.batches(frame, most):
+                parts = ceil(read.height / min(most, _fitting(read, BATCH_BYTES)))
+                for rows in read.iter_slices(ceil(read.height / parts)) if parts else ():
+                    done += rows.height
+                    progress.report(self.label, done, None)
+                    yield Batch(rows)
             if not done:
                 yield Batch(pl.DataFrame(schema=frame.collect_schema()))
 
 
-def _streamed(frame: pl.LazyFrame, most_rows: int) -> Iterator[pl.DataFrame]:
-    for rows in analytics.batches(frame, most_rows):
-        yield from rows.iter_slices(_fitting(rows, BATCH_BYTES))
-
-
-def _sliced(frame: pl.LazyFrame, most_rows: int) -> Iterator[pl.DataFrame]:
+def _slices(frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     """A stream would run some twenty row groups ahead of a slow consumer, whatever their size."""
-    start, seen = 0, analytics.collect(frame.head(_FEWEST_ROWS))
-    if 0 < seen.height < _FEWEST_ROWS:
-        yield seen
-    is_last = seen.height < _FEWEST_ROWS
-    while not is_last:
-        size = min(_fitting(seen, BATCH_BYTES), most_rows)
-        wanted = size * max(_fitting(seen, SLICE_BYTES) // size, 1)
-        del seen
-        seen = analytics.collect(frame.slice(start, wanted))
-        yield from seen.iter_slices(size)
-        start, is_last = start + wanted, seen.height < wanted
+    rows = analytics.collect(frame.head(_FEWEST_ROWS))
+    if rows.height < _FEWEST_ROWS:
+        yield rows
+        return
+    start, end, edges = 0, 0, [0]
+    while start + rows.height >= end:
+        start, end = end, end + _fitting(rows, SLICE_BYTES)
+        # A row group that is cut is decoded twice. Chunks show where they end, and most are equal.
+        group = edges[-1] - edges[-2] if edges[1:] else 0
+        if group and (beyond := (end - edges[-1]) % group) < end - start:
+            end -= beyond
+        rows = analytics.collect(frame.slice(start, end - start))
+        edges += [start + edge for edge in accumulate(rows.to_series(-1).chunk_lengths()[:-1])]
+        yield rows
 
 
 def _fitting(rows: pl.DataFrame, room: int) -> int:
     """How many rows like these take so many bytes."""
-    some = rows[:: rows.height // 500 + 1]
+    some = pl.concat([rows.head(250), rows.tail(250)])  # measuring texts takes a while
     views = 16 * some.height * some.dtypes.count(pl.String())  # which the estimate leaves out
     return max(int(room * some.height / (some.estimated_size() + views + 1)), 1)
 

@@ -69,7 +69,7 @@ class _Columns:
         self._most_rows = min(max(_STRETCH_CELLS // len(columns), _FEWEST_ROWS), _MOST_ROWS)
         self._most_bytes = max(_STRETCH_BYTES, _STRETCH_BYTES_EACH * len(columns))
         self._waiting: list[Sequence[pl.Series]] = []
-        self._rows = self._bytes = 0
+        self._rows, self._bytes = 0, 0.0
         self._pool = ThreadPoolExecutor(pl.thread_pool_size())
         self._running: Iterator[None] | None = None
 
@@ -77,7 +77,7 @@ class _Columns:
         self._waiting.append(columns)
         self._rows += len(columns[0])
         if self._rows < self._most_rows:
-            self._bytes += sum(int(column.estimated_size()) for column in columns)
+            self._bytes += sum(c.head(64).estimated_size() for c in columns) * len(columns[0]) / 64
         if self._rows >= self._most_rows or self._bytes >= self._most_bytes:
             self._hand_over()
 
@@ -119,15 +119,19 @@ class _Column:
         self._accumulators = {fold: fold.start(width) for fold in folds}
         can_be_tallied = folds[0].stored.type.kind not in ("other", "null")
         self._tally = RunningTally(distinct_limit(width)) if can_be_tallied else None
+        self._nulls, self._null = 0, pl.Series([None])
 
     def add(self, pieces: Sequence[pl.Series]) -> None:
-        stored = pl.concat(pieces, rechunk=True)
+        stored = pl.concat(pieces)
         if self._tally and not self._tally.has_room():
             self._stop_tallying()
-        if self._tally:
-            self._tally.add(stored)
-        else:
+        if not self._tally:
             self._evaluate(stored, None)
+        elif nulls := stored.null_count():
+            self._nulls, self._null = self._nulls + nulls, stored.clear(1)
+            self._tally.add(stored.drop_nulls())
+        else:
+            self._tally.add(stored)
 
     def feed(self, by: Evaluator, rows: pl.DataFrame, counts: pl.Series | None = None) -> None:
         for fold, accumulator in self._accumulators.items():
@@ -140,7 +144,9 @@ class _Column:
     def _stop_tallying(self) -> None:
         for stored, counts in self._tally.contents() if self._tally else ():
             self._evaluate(stored, counts)
-        self._tally = None
+        if self._nulls:
+            self._evaluate(self._null, pl.Series([self._nulls]))
+        self._tally, self._nulls = None, 0
 
     def _evaluate(self, stored: pl.Series, counts: pl.Series | None) -> None:
         self.feed(self._evaluator, self._evaluator.evaluate(stored.to_frame(self.name)), counts)
