@@ -84,7 +84,7 @@ def test_scores_take_several_frames_as_one_table():
 
 @pytest.mark.parametrize("exact", [False, True])
 def test_only_an_estimated_metric_has_a_method(exact):
-    score = Outliers(exact=exact).add(pl.LazyFrame({"x": range(250_000)}))
+    score = Outliers(exact=exact).add(pl.LazyFrame({"x": range(500_000)}))
     assert (("outliers_method", "x") in values(score.finalize()[0])) != exact
 
 

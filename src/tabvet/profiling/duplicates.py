@@ -1,12 +1,15 @@
 """Repeated rows, or repeated keys with the most repeated of them."""
 
 import math
+import operator
 from collections.abc import Sequence
+from functools import reduce
 from itertools import islice
 
 import polars as pl
 
-from tabvet.engines.measures import Frequencies, Repeats, Study, ask
+from tabvet.analytics.suspects import HashedRows
+from tabvet.engines.measures import ROWS, Fold, Frequencies, Repeats, Study, ask
 from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
 from tabvet.expr.tree import Expr
@@ -24,20 +27,55 @@ _BETWEEN, _NOTHING, _ESCAPE = "\x1f", "\x1e", "\x1b"
 _ESCAPES = {_ESCAPE: _ESCAPE + "e", _BETWEEN: _ESCAPE + "b", _NOTHING: _ESCAPE + "n"}
 
 
-def repeated_rows(table: Table, columns: Sequence[Column]) -> Study[Duplicates | None]:
-    """None where the engine cannot compare some column's values."""
-    can_be_reread = table.kind != "sql" and (table.repeatable or table.columnar() is not None)
-    telling = _telling(table, columns) if can_be_reread else ()
+def repeated_rows(
+    table: Table, columns: Sequence[Column], head: pl.DataFrame | None = None
+) -> Study[Duplicates | None]:
+    """None where the engine cannot compare some column's values. `head` saves reading it again."""
+    is_columnar = table.kind != "sql" and table.columnar() is not None
+    telling: tuple[Expr, ...] = ()
+    if is_columnar or table.repeatable:
+        telling = _telling(table.head(_TRIED_ROWS) if head is None else head, columns)
     try:
+        if is_columnar and telling:  # where reading even one suspect row again costs a row group
+            rows, any_shared = yield from ask(ROWS, _SharedHash(telling))
+            if not any_shared:
+                return Duplicates(rows=rows[()].value, count=0)
         found = yield from ask(Repeats(tuple(column.cell for column in columns), telling=telling))
     except MeasureError:
         return None
     return Duplicates(rows=found.tested, count=found.failed)
 
 
-def _telling(table: Table, columns: Sequence[Column]) -> tuple[Expr, ...]:
+class _SharedHash(Fold[bool]):
+    """Whether any two rows have the same hash of these values."""
+
+    values: tuple[Expr, ...]
+
+    def inputs(self) -> Sequence[Expr]:
+        return self.values
+
+    def start(self) -> "_Hashes":
+        return _Hashes()
+
+
+class _Hashes:
+    def __init__(self) -> None:
+        self._rows = HashedRows(among=1)
+
+    def add(self, columns: Sequence[pl.Series]) -> None:
+        hashes = reduce(operator.xor, (column.hash(seed) for seed, column in enumerate(columns)))
+        # Unnumbered, since a number would take the place of some of the hash's bits.
+        self._rows.add(hashes, pl.zeros(len(hashes), pl.get_index_type(), eager=True))
+
+    def result(self) -> bool:
+        with self._rows:
+            sharing = self._rows.suspects()
+        return sharing is None or not sharing.is_empty()
+
+
+def _telling(head: pl.DataFrame, columns: Sequence[Column]) -> tuple[Expr, ...]:
     """The cells of a few columns that, going by the first rows, are enough to tell rows apart."""
-    head = table.head(_TRIED_ROWS)
+    head = head.head(_TRIED_ROWS)
     plain = (column for column in columns if column.field.type.kind not in ("other", "null"))
     variety = {column: _variety(head[column.name]) for column in islice(plain, _TRIED_COLUMNS)}
     telling: list[Column] = []

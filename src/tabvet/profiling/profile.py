@@ -23,6 +23,7 @@ from tabvet.profiling.results import Bin, ColumnProfile, Frequency, Profile
 from tabvet.profiling.subjects import Names, Subject
 from tabvet.profiling.survey import Survey
 from tabvet.profiling.typed import guessed, is_untyped
+from tabvet.profiling.typing import first_rows
 from tabvet.sources.table import Table
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
@@ -51,7 +52,8 @@ def examine(
     names, key = subject.stored_names(only) or list(table.schema), subject.stored_names(key)
     spellings = {name: subject.declared.get(name, Spelling()) for name in (*names, *key)}
     untyped = {n: each for n, each in spellings.items() if is_untyped(table, n) and not each.type}
-    guesses, typing = guessed(table, untyped)
+    head = first_rows(table) if untyped else None
+    guesses, typing = ({}, {}) if head is None else guessed(table, untyped, head)
     columns = _columns(table, spellings | guesses)
     chosen, engine = [columns[name] for name in names], engine_for(table, 3)
 
@@ -61,7 +63,7 @@ def examine(
     elif only or not count_repeats:  # rows that agree in some columns are no duplicates
         repeats = []
     else:
-        repeats = [repeated_rows(table, chosen)]
+        repeats = [repeated_rows(table, chosen, head)]
     [(rows, flaws)], repeated, typed, described = _together(
         engine, [_size(table)], repeats, typing.values(), _describing(table, chosen, depth)
     )

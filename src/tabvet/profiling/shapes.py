@@ -10,6 +10,7 @@ import polars as pl
 from tabvet.analytics.exact import count_values
 from tabvet.analytics.spill import Spool
 from tabvet.analytics.streaming import batches
+from tabvet.expr.polars_parsing import matcher
 
 _ASCII = {
     **dict.fromkeys(string.ascii_uppercase[1:], "A"),
@@ -17,7 +18,7 @@ _ASCII = {
     **dict.fromkeys(string.digits[:-1], "9"),
 }
 LONGEST = 40
-_FEW, _TRIED = 1000, 200
+_FEW, _TRIED, _AT_ONCE = 1000, 200, 1 << 16
 _VALUE = pl.col("value")
 
 
@@ -44,18 +45,19 @@ def shape(text: pl.Expr, *, runs: bool = False) -> pl.Expr:
     return pl.when(shaped.str.len_chars() > LONGEST).then(cut).otherwise(shaped)
 
 
-def pattern_of(shaped: str, *, runs: bool = False) -> str:
+def _pattern(shaped: str, runs: bool) -> str:
     """A regular expression for the texts of this shape whose letters and digits are ASCII."""
     classes = {"A": "[A-Z]", "a": "[a-z]", "9": "[0-9]"}
     parts = (classes[c] + "+" * runs if c in classes else pl.escape_regex(c) for c in shaped)
-    return f"^{''.join(parts)}$"
+    return "".join(parts)
 
 
 def commonest_shapes(counts: pl.DataFrame, limit: int, *, runs: bool) -> list[tuple[str, int]]:
     """From a tally of texts, the commonest shapes with their counts."""
     found: Counter[str] = Counter()
     if counts.height > _FEW:
-        counts = _unusual(counts, _usual(counts["value"], runs), runs, found)
+        usual = _usual(counts["value"], runs)
+        counts = pl.concat(_unusual(c, usual, runs, found) for c in counts.iter_slices(_AT_ONCE))
     others = counts.group_by(_shaped(runs)).agg(pl.col("count").sum())
     found.update(dict(others.iter_rows()))
     return _first(found, limit)
@@ -68,7 +70,7 @@ def commonest_of_many(
     found: Counter[str] = Counter()
     usual = _usual(sample, runs)
     with Spool() as others:
-        for batch in batches(texts):
+        for batch in batches(texts, _AT_ONCE):
             others.append(_unusual(batch, usual, runs, found).select(_shaped(runs)))
         for part in (_VALUE.is_in(usual), ~_VALUE.is_in(usual)):
             counted = count_values(others.scan().filter(part), max(limit, len(usual)))
@@ -93,7 +95,7 @@ def _unusual(
 ) -> pl.DataFrame:
     """Count the usual shapes, and give the other rows. Matching costs a twentieth of shaping."""
     for shaped in usual:
-        matches = texts["value"].str.contains(pattern_of(shaped, runs=runs))
+        matches = matcher(_pattern(shaped, runs)).parse(texts["value"])
         found[shaped] += int(
             (texts["count"].filter(matches) if "count" in texts else matches).sum()
         )

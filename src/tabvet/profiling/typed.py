@@ -25,26 +25,30 @@ def is_untyped(table: Table, name: str) -> bool:
     return table.kind not in _TYPED_KINDS and table.schema[name] == TEXT
 
 
-def _studies(table: Table, untyped: Mapping[str, Spelling]) -> dict[str, Study[Typed]]:
-    studies = zip(table.schema, typing_studies(table, untyped), strict=True) if untyped else ()
+def _studies(
+    table: Table, untyped: Mapping[str, Spelling], head: pl.DataFrame | None
+) -> dict[str, Study[Typed]]:
+    studies = (
+        zip(table.schema, typing_studies(table, untyped, head), strict=True) if untyped else ()
+    )
     return {name: study for name, study in studies if name in untyped}
 
 
-def _inferred(table: Table, untyped: Mapping[str, Spelling]) -> dict[str, Typed]:
-    studies = _studies(table, untyped)
+def _inferred(
+    table: Table, untyped: Mapping[str, Spelling], head: pl.DataFrame | None = None
+) -> dict[str, Typed]:
+    studies = _studies(table, untyped, head)
     return dict(zip(studies, run_studies(engine_for(table, 0), [*studies.values()]), strict=True))
 
 
 def guessed(
-    table: Table, untyped: Mapping[str, Spelling]
+    table: Table, untyped: Mapping[str, Spelling], head: pl.DataFrame
 ) -> tuple[dict[str, Spelling], dict[str, Study[Typed]]]:
     """The spellings that the first rows suggest, and studies that settle them on all the rows."""
-    if not untyped:
-        return {}, {}
-    rows = table.head(max(_GUESSING_CELLS // len(table.schema), 100))
-    head = from_frame(rows)
-    head.implied_types = table.implied_types
-    guesses, studies = _inferred(head, untyped), _studies(table, untyped)
+    rows = head.head(max(_GUESSING_CELLS // len(table.schema), 100))
+    few = from_frame(rows)
+    few.implied_types = table.implied_types
+    guesses, studies = _inferred(few, untyped, rows), _studies(table, untyped, head)
     for name, guess in guesses.items():
         if guess.spelling.type == "text" and not guess.note:
             cells = rows[name].alias("").str.strip_chars(" ")

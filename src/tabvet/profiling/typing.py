@@ -77,10 +77,17 @@ def infer_spellings(table: Table) -> dict[str, Spelling]:
     return {name: each.spelling for name, each in zip(table.schema, typed, strict=True)}
 
 
-def typing_studies(table: Table, known: Mapping[str, Spelling]) -> list[Study[Typed]]:
+def first_rows(table: Table) -> pl.DataFrame:
+    """Those that suggest the spellings to try."""
+    return table.head(max(_SAMPLE_CELLS // max(len(table.schema), 1), 100))
+
+
+def typing_studies(
+    table: Table, known: Mapping[str, Spelling], sample: pl.DataFrame | None = None
+) -> list[Study[Typed]]:
     """One for each column. `known` is a contract's view; what only a person could know is kept."""
-    texts = [name for name, stored in table.schema.items() if stored == TEXT]
-    sample = table.head(max(_SAMPLE_CELLS // max(len(table.schema), 1), 20)) if texts else None
+    if sample is None and TEXT in table.schema.values():
+        sample = first_rows(table)
     studies = []
     for name, stored in table.schema.items():
         column = Column(name, stored, _personal(known.get(name, Spelling())))

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -52,11 +53,9 @@ def in_passes(folds: Sequence[Fold[Any]], rows: int) -> list[list[Fold[Any]]]:
     """Where columns can be read apart, a few at a time make for longer stretches."""
     columns = _by_column(folds)
     count = math.ceil(len(columns) / max(_COLUMNS_IN_A_PASS, _CELLS_IN_A_PASS // max(rows, 1)))
-    passes: list[list[Fold[Any]]] = [
-        [fold for column in columns[at::count] for fold in column] for at in range(count)
-    ]
-    others = [fold for fold in folds if not isinstance(fold, ValueFold)]
-    return [*passes, others] if others else passes
+    passes: list[list[Fold[Any]]] = [[*chain(*columns[at::count])] for at in range(count)] or [[]]
+    passes[0] += [fold for fold in folds if not isinstance(fold, ValueFold)]
+    return passes if folds else []
 
 
 def _by_column(folds: Sequence[Fold[Any]]) -> list[list[ValueFold[Any]]]:

@@ -73,16 +73,12 @@ class LocalEngine:
         with reading(self.table.label):
             rows = row_count(frame)
         by_doubt = grouped(only(Failing, measures), _query_of)
-        passes: list[list[Any]] = by_value.in_passes(only(Fold, measures), rows)
+        passes = by_value.in_passes(only(Fold, measures), rows)
         if (rows < FEWEST_ROWS_BY_COLUMN and not passes[1:]) or len(by_doubt) > MOST_COLUMN_QUERIES:
             return None
-        # Hashing a few columns in a pass that reads them anyway costs less than reading them again.
-        if riding := [m for m in only(Repeats, measures) if m.telling and passes]:
-            passes[0] += riding
-        apart = [m for m in measures if m != ROWS and m not in riding]
         jobs: list[Callable[[], Answers]]
-        jobs = [partial(self._in_one_pass, each, by_hash=True) for each in passes]
-        jobs += self._whole_column_jobs(frame, rows, apart, {})
+        jobs = [partial(self._in_one_pass, folds, by_hash=False) for folds in passes]
+        jobs += self._whole_column_jobs(frame, rows, [m for m in measures if m != ROWS], {})
         jobs += [partial(self._sift, frame, rows, group) for group in by_doubt]
         return _run(jobs) | {ROWS: {(): Statistic(rows, rows)}, Structure(): Flaws(rows)}
 
