@@ -120,6 +120,8 @@ NUMBERS = sample(
         rule("rows", Observed(3, 7, "fail"), min=2, by="g"),
         rule("cols", Observed(8, 0), min=8),
         rule("mad", "TTTTTTF", column="n", max=3),
+        rule("mad", "TTT-TTF", None, column="n", max=1, by="b"),
+        rule("mad", "FF-----", None, column="r", max=0.5, by="g"),
         statistic("big", "sum", 2 * NINES + 3, 6),
         statistic("i", "max", EXACT + 1, 6),
         statistic("i", "mean", Fraction(2 * EXACT + 8, 6), 6),

@@ -148,6 +148,15 @@ def test_mad(rows):
     assert_verdicts(rows, {"rule": "mad", "column": "n", "max": 1}, near if mad else [])
 
 
+def test_mad_fences_each_of_many_groups_by_itself():
+    groups = [None, *map(str, range(99))]
+    cells = [(g, 1000 * at + n) for at, g in enumerate(groups) for n in (0, 1, 2, 3, 400)]
+    frame = pl.DataFrame([*cells, ("flat", 5), ("flat", 5), ("flat", 9)], ["g", "n"], orient="row")
+    found = checks(frame, rules=[{"rule": "mad", "column": "n", "max": 3, "by": "g"}])["mad:n"]
+    assert (found.rows_tested, found.failure_count) == (500, 100)
+    assert [failure.row for failure in found.failures] == list(range(5, 55, 5))
+
+
 def percentile(values, share):
     ordered, (whole, part) = sorted(values), divmod(share * (len(values) - 1), 1)
     return ordered[whole] * (1 - part) + ordered[min(whole + 1, len(values) - 1)] * part

@@ -180,3 +180,20 @@ def test_a_trial(project, webhook, cli):
     webhook.script.append("refuse")
     result = cli("alerts", "test", "--json")
     assert (result.exit_code, json.loads(result.stdout)["channels"][0]["delivered"]) == (2, False)
+
+
+def test_no_extreme_of_a_metric_or_a_reconciliation_is_sent(write, webhook):
+    rules = [
+        {"rule": "metric", "of": "max", "columns": ["n"], "must_be": "< 5"},
+        {"rule": "reconcile", "against": "u", "column": "n", "of": "min"},
+        {"rule": "reconcile", "against": "u", "of": "count"},
+    ]
+    columns = {"n": {"type": "int"}}
+    tables = {
+        "t": {"source": write("t.csv", "n\n987\n"), "columns": columns, "rules": rules},
+        "u": {"source": write("u.csv", "n\n654\n655\n"), "columns": columns},
+    }
+    tabvet.check(contract={"alerts": [webhook.url], "tables": tables})
+    [message] = webhook.received
+    assert ("3 checks failed" in message, "1 here, and 2 in u" in message) == (True, True)
+    assert not [value for value in ("987", "654") if value in message]

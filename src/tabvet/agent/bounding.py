@@ -3,6 +3,7 @@
 from itertools import islice
 from typing import Any
 
+from tabvet.model.values import shortened
 from tabvet.snapshot.encoding import encode
 
 MAX_REPLY_BYTES = 100_000
@@ -25,7 +26,7 @@ def bounded(reply: dict[str, Any]) -> dict[str, Any]:
 
 def _cut(value: Any, name: str, limit: int, omitted: dict[str, int]) -> Any:
     if isinstance(value, str):
-        return value if len(value) <= LONGEST_TEXT else value[: LONGEST_TEXT - 1] + "…"
+        return shortened(value, LONGEST_TEXT)
     if not isinstance(value, dict | list | tuple):
         return value
     kept = max(limit, _MOST_FIELDS) if isinstance(value, dict) else limit

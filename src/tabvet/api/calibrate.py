@@ -3,7 +3,6 @@
 from datetime import date, datetime
 
 from tabvet.api.check import clock
-from tabvet.api.history import tables_of
 from tabvet.contract.loading import DEFAULT_NAME, Contract, ContractLike
 from tabvet.monitoring.calibration import Calibration, proposals_for
 from tabvet.monitoring.store import opened
@@ -25,7 +24,7 @@ def calibrate(
     """
     terms, before = Contract.load(contract), None if at is None else clock(at)
     with opened(terms) as store:
-        found = {t.name: proposals_for(store, t, before) for t in tables_of(terms, table)}
+        found = {t.name: proposals_for(store, t, before) for t in terms.chosen(table)}
     notes = (
         f"{name}: too little history; {FEWEST_POINTS} runs within 30 days are needed. "
         "To build them now: tabvet history backfill --by DATE_COLUMN"

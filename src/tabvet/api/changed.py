@@ -22,7 +22,7 @@ def check_changed(files: Sequence[str], contract: ContractLike) -> Report | None
     if not reports:
         return None
     tables = tuple(table for report in reports for table in report.tables)
-    return structs.replace(reports[0], tables=tables, find_failing_rows=None)
+    return structs.replace(reports[0], tables=tables, find_failing_rows=None, find_rows=None)
 
 
 def _is_remote(url: str) -> bool:

@@ -137,7 +137,7 @@ def export_contract(
     from tabvet.contract.formats import frictionless_export, odcs_export
 
     terms = Contract.load(contract)
-    tables = [terms.table(table)] if table else list(terms.tables.values())
+    tables = terms.chosen(table)
     if not tables:
         raise ContractError("there are no tables to export", where=terms.origin.label)
     if to == "frictionless":

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from tabvet.api.check import as_list, clock
 from tabvet.checking.run import Settings, scope_of
 from tabvet.checking.targets import find_targets
-from tabvet.contract.loading import DEFAULT_NAME, Contract, ContractLike, TableContract
+from tabvet.contract.loading import DEFAULT_NAME, Contract, ContractLike
 from tabvet.model.durations import read_duration
 from tabvet.model.errors import UsageError
 from tabvet.monitoring.store import history_path, opened
@@ -27,7 +27,7 @@ def history(
     """
     terms = Contract.load(contract)
     with opened(terms) as store:
-        return History(tuple(table_history(store, each, last) for each in tables_of(terms, table)))
+        return History(tuple(table_history(store, each, last) for each in terms.chosen(table)))
 
 
 def backfill(
@@ -67,13 +67,9 @@ def prune(
         raise UsageError(str(error)) from None
     terms, gone = Contract.load(contract), {}
     with opened(terms, write=True) as store:
-        for each in tables_of(terms, table):
+        for each in terms.chosen(table):
             times = [run.at for run in table_history(store, each, detailed=0).runs]
             before = min([*limits, *(times[-keep:][:1] if keep else [])], default=None)
             store.prune(each.name, before)
             gone[each.name] = sum(before is None or time < before for time in times)
     return gone
-
-
-def tables_of(contract: Contract, name: str | None) -> list[TableContract]:
-    return list(contract.tables.values()) if name is None else [contract.table(name)]

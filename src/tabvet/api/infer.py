@@ -14,7 +14,7 @@ from tabvet.checking.targets import find_targets, tables_with_source, with_overr
 from tabvet.contract.editing import editing, revised, text_of
 from tabvet.contract.loading import DEFAULT_NAME, Contract, contract_path
 from tabvet.contract.model import CONTRACT_VERSION
-from tabvet.model import display
+from tabvet.model.display import Displayed
 from tabvet.model.errors import UsageError
 from tabvet.model.names import fold, match_names
 from tabvet.model.types import Spelling
@@ -27,7 +27,7 @@ from tabvet.sources.options import CsvOptions, Source
 from tabvet.sources.table import Table
 
 
-class Inferred(Contract):
+class Inferred(Displayed, Contract):
     """An inferred contract. `notes` is advice; `changes` is the difference that `put` made."""
 
     def __init__(
@@ -39,12 +39,6 @@ class Inferred(Contract):
     ) -> None:
         super().__init__(document, path=path)
         self.notes, self.changes = notes, changes
-
-    def __repr__(self) -> str:
-        return display.as_text(self)
-
-    def _repr_html_(self) -> str:
-        return display.as_html(self)
 
 
 def infer(

@@ -9,5 +9,4 @@ def lint(contract: ContractLike = DEFAULT_NAME, *, table: str | None = None) -> 
     `why`. It reads no data.
     """
     terms = Contract.load(contract)
-    tables = terms.tables.values() if table is None else [terms.table(table)]
-    return Lint(tuple(gap for each in tables for gap in gaps_in(terms, each)))
+    return Lint(tuple(gap for each in terms.chosen(table) for gap in gaps_in(terms, each)))

@@ -10,22 +10,12 @@ import msgspec
 import polars as pl
 
 from tabvet.cleaning.fixes import DropRows, Edit, Fix, Risk, graver, is_by_value
-from tabvet.model.display import as_html, as_text
+from tabvet.model.display import Displayed
 from tabvet.model.errors import UsageError, did_you_mean
 
 SCAN_VERSION = 1
 DEFAULT_CELLS = 20
 _FEW_CELLS = 2_000  # Python counts these in less time than Polars takes to start
-
-
-class Shown:
-    """A result that shows itself at a prompt and in a notebook."""
-
-    def __repr__(self) -> str:
-        return as_text(self)
-
-    def _repr_html_(self) -> str:
-        return as_html(self)
 
 
 class Example(NamedTuple):
@@ -154,7 +144,7 @@ def with_proposals(cells: pl.DataFrame, fix: Fix | None) -> pl.DataFrame:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Scan(Shown):
+class Scan(Displayed):
     """A table's findings, the safest first. Approvals are bound to its `digest`."""
 
     source: str

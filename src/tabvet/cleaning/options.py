@@ -75,5 +75,5 @@ def texts(given: object) -> tuple[str, ...]:
 
 def require_detector(name: str) -> None:
     if name not in DETECTORS:
-        hint = did_you_mean(name, DETECTORS) or f" There are: {', '.join(DETECTORS)}."
+        hint = did_you_mean(name, DETECTORS, otherwise="There are:")
         raise UsageError(f"there is no detector {name!r}.{hint}")

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tabvet.cleaning.findings import Scan, Shown
+from tabvet.cleaning.findings import Scan
 from tabvet.cleaning.ledger import Entry, Version
 from tabvet.cleaning.replaying import Outcome
 from tabvet.cleaning.session import Applied, Session
+from tabvet.model.display import Displayed
 from tabvet.model.results import Report
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class _Repaired(Shown):
+class _Repaired(Displayed):
     """`data` is the cleaned frame, if a frame was given; `report`, the contract's new verdict."""
 
     remaining: Scan
@@ -61,7 +62,7 @@ class Replayed(_Repaired):
 
 
 @dataclass(frozen=True, repr=False)
-class Timeline(Shown):
+class Timeline(Displayed):
     source: str
     versions: list[Version]
     current: int
@@ -76,7 +77,7 @@ class Timeline(Shown):
 
 
 @dataclass(frozen=True, repr=False)
-class Log(Shown):
+class Log(Displayed):
     entries: list[Entry]
 
     def to_dict(self) -> dict[str, Any]:

@@ -106,11 +106,13 @@ class Contract:
 
     def table(self, name: str) -> TableContract:
         if name not in self.tables:
-            hint = (
-                did_you_mean(name, self.tables) or f" It has: {', '.join(self.tables) or 'none'}."
-            )
+            hint = did_you_mean(name, self.tables, otherwise="It has:")
             raise ContractError(f"there is no table {name!r}.{hint}", where=self.origin.label)
         return self.tables[name]
+
+    def chosen(self, name: str | None) -> list[TableContract]:
+        """That table or, with no name, all."""
+        return list(self.tables.values()) if name is None else [self.table(name)]
 
     def to_dict(self) -> dict[str, Any]:
         plain: dict[str, Any] = msgspec.to_builtins(self.document)

@@ -7,9 +7,13 @@ and only when something is displayed.
 from importlib import import_module
 
 
-def as_text(result: object) -> str:
-    return str(import_module("tabvet.render").render(result, "text"))
+class Displayed:
+    """A result that `render` knows. It comes before `Struct` among the bases."""
 
+    __slots__ = ()
 
-def as_html(result: object) -> str:
-    return str(import_module("tabvet.render").notebook_html(result))
+    def __repr__(self) -> str:
+        return str(import_module("tabvet.render").render(self, "text"))
+
+    def _repr_html_(self) -> str:
+        return str(import_module("tabvet.render").notebook_html(self))

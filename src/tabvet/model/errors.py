@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+_MOST_OFFERED = 12
+
 
 class TabvetError(Exception):
     """Something a user can mend. The command line prints it and exits 2."""
@@ -41,11 +43,18 @@ class MissingExtraError(TabvetError):
         )
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence, with a leading space, that offers the closest names; empty if none is close."""
+def did_you_mean(word: str, known: Iterable[str], *, otherwise: str | None = None) -> str:
+    """A sentence, with a leading space, that offers the closest names.
+
+    If none is close it is empty, or lists the known ones after `otherwise`, such as `Use`.
+    """
     from difflib import get_close_matches
+
+    from tabvet.model.values import listed
 
     names = list(known)
     alike = [name for name in names if name.strip().casefold() == word.strip().casefold()]
     close = alike or get_close_matches(word, names, n=1)
-    return f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+    if close:
+        return f" Did you mean {' or '.join(map(repr, close))}?"
+    return f" {otherwise} {listed(names, _MOST_OFFERED) or 'none'}." if otherwise else ""

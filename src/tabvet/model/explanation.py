@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
+from tabvet.model.display import Displayed
+
 
 class PlanStep(Struct, frozen=True, kw_only=True):
     """One piece of work. `sql` is what a database is sent for it."""
@@ -24,20 +26,10 @@ class TablePlan(Struct, frozen=True, kw_only=True):
     notes: list[str]
 
 
-class Explanation(Struct, frozen=True, kw_only=True):
+class Explanation(Displayed, Struct, frozen=True, kw_only=True):
     version: int = 1
     tables: list[TablePlan]
 
     def to_dict(self) -> dict[str, Any]:
         plain: dict[str, Any] = to_builtins(self)
         return plain
-
-    def __repr__(self) -> str:
-        from tabvet.model.display import as_text
-
-        return as_text(self)
-
-    def _repr_html_(self) -> str:
-        from tabvet.model.display import as_html
-
-        return as_html(self)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from msgspec import Struct, structs
 
+from tabvet.model.display import Displayed
 from tabvet.model.errors import TabvetError, UsageError
 from tabvet.model.values import plain
 
@@ -19,12 +20,12 @@ Outcome = Literal["pass", "warn", "fail", "skip", "error"]
 Severity = Literal["error", "warning"]
 
 REPORT_VERSION = 1
-_WORST_FIRST: tuple[Outcome, ...] = ("error", "fail", "warn", "pass")
+WORST_FIRST: tuple[Outcome, ...] = ("error", "fail", "warn", "skip", "pass")
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
-    seen = set(outcomes)
-    return next((outcome for outcome in _WORST_FIRST if outcome in seen), "skip")
+    """A skip counts only where there is nothing else."""
+    return min(set(outcomes) - {"skip"}, key=WORST_FIRST.index, default="skip")
 
 
 def _as_dict(result: Struct, optional: tuple[str, ...]) -> dict[str, Any]:
@@ -50,6 +51,11 @@ class Failure(Struct, frozen=True, kw_only=True):
     key: dict[str, str | None] | None = None
     values: dict[str, str | None] | None = None
     group: dict[str, str | None] | None = None
+
+    @property
+    def cells(self) -> dict[str, str | None]:
+        """The failing cells by column, whether one or several."""
+        return self.values or ({self.column: self.value} if self.column else {})
 
     def to_dict(self) -> dict[str, Any]:
         return _as_dict(self, optional=("first_row", "sheet_row", "file", "key", "values", "group"))
@@ -110,7 +116,7 @@ class TableReport(Struct, frozen=True, kw_only=True):
         return fields | notes | {"outcome": self.outcome, "checks": checks}
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class Report(Displayed, Struct, frozen=True, kw_only=True):
     """The result of checking one or more tables. Reports of the same findings are equal."""
 
     contract_digest: str
@@ -170,16 +176,6 @@ class Report(Struct, frozen=True, kw_only=True):
         """A pickled report leaves its data behind."""
         kept = {name: value for name, value in structs.asdict(self).items() if not callable(value)}
         return partial(Report, **kept), ()
-
-    def __repr__(self) -> str:
-        from tabvet.model.display import as_text
-
-        return as_text(self)
-
-    def _repr_html_(self) -> str:
-        from tabvet.model.display import as_html
-
-        return as_html(self)
 
 
 class ExportError(UsageError):

@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from tabvet.contract.loading import Contract, TableContract
-from tabvet.model import display
+from tabvet.model.display import Displayed
 from tabvet.model.durations import spell_duration
 from tabvet.model.errors import UsageError
 from tabvet.model.names import fold
@@ -42,7 +42,7 @@ class Proposal(Struct, frozen=True):
     current: str | None = None
 
 
-class Calibration(Struct, frozen=True):
+class Calibration(Displayed, Struct, frozen=True):
     """Proposals for a contract. `notes` says where history was too short to make one."""
 
     proposals: tuple[Proposal, ...]
@@ -72,9 +72,6 @@ class Calibration(Struct, frozen=True):
     def to_dict(self) -> dict[str, Any]:
         proposals = [structs.asdict(each) for each in self.proposals]
         return {"version": 1, "proposals": proposals, "notes": list(self.notes)}
-
-    def __repr__(self) -> str:
-        return display.as_text(self)
 
 
 def proposals_for(store: Store, terms: TableContract, before: datetime | None) -> list[Proposal]:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct, structs
 
 from tabvet.contract.loading import Contract, TableContract
-from tabvet.model import display
+from tabvet.model.display import Displayed
 from tabvet.rules.learnt import LearntRule
 
 # For each kind of check, the rules that give it and one to start from.
@@ -31,16 +31,13 @@ class Gap(Struct, frozen=True):
     check: str | None = None
 
 
-class Lint(Struct, frozen=True):
+class Lint(Displayed, Struct, frozen=True):
     """The gaps in a contract."""
 
     gaps: tuple[Gap, ...]
 
     def to_dict(self) -> dict[str, Any]:
         return {"version": 1, "gaps": [structs.asdict(gap) for gap in self.gaps]}
-
-    def __repr__(self) -> str:
-        return display.as_text(self)
 
 
 def gaps_in(contract: Contract, terms: TableContract) -> Iterator[Gap]:
@@ -54,8 +51,7 @@ def gaps_in(contract: Contract, terms: TableContract) -> Iterator[Gap]:
     for rule in terms.rules:
         where = terms.origins[rule.id]
         bounded = any(getattr(rule, option, None) is not None for option in _THRESHOLDS)
-        tolerant = float(str(getattr(rule, "tolerance", 0)).rstrip("% ")) > 0
-        if (bounded or tolerant) and not (rule.why or "").strip():
+        if (bounded or rule.is_tolerant) and not (rule.why or "").strip():
             yield Gap(name, "why", f"{rule.id} has a threshold but no `why`", where, rule.id)
         if isinstance(rule, LearntRule) and not bounded and not contract.spec.keeps_history:
             message = f"{rule.id} needs `history: true` at the top of the contract"

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, structs, to_builtins
 
 from tabvet.contract.loading import TableContract
-from tabvet.model import display
+from tabvet.model.display import Displayed
 from tabvet.model.results import Outcome
 from tabvet.model.runs import DETAILED_RUNS, WHOLE, Past, Run, Snapshot, StoredCheck, slice_name
 from tabvet.monitoring.store import Store
@@ -67,19 +67,13 @@ class TableHistory(Struct, frozen=True):
         }
 
 
-class History(Struct, frozen=True):
+class History(Displayed, Struct, frozen=True):
     """What has been recorded of a contract's tables."""
 
     tables: tuple[TableHistory, ...]
 
     def to_dict(self) -> dict[str, Any]:
         return {"version": HISTORY_VERSION, "tables": [table.to_dict() for table in self.tables]}
-
-    def __repr__(self) -> str:
-        return display.as_text(self)
-
-    def _repr_html_(self) -> str:
-        return display.as_html(self)
 
 
 def table_history(

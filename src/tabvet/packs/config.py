@@ -49,7 +49,7 @@ def load_configs(given: Mapping[str, Given]) -> dict[str, Config]:
     """Each is a file or its content. Those not given are files in this folder, or else empty."""
     given = {name.removesuffix(".json"): each for name, each in given.items()}
     for name in given.keys() - set(NAMES):
-        hint = did_you_mean(name, NAMES) or f" Use {', '.join(NAMES)}."
+        hint = did_you_mean(name, NAMES, otherwise="Use")
         raise UsageError(f"there is no configuration {name!r}.{hint}")
     chosen = given | json.loads(os.environ.get(OVERRIDES, "{}"))
     configs = {}

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
+from tabvet.model.display import Displayed
 from tabvet.model.errors import UsageError
 from tabvet.model.files import replacing_together
 from tabvet.packs.config import OVERRIDES, Config, anchored, read_json, source_in
 from tabvet.packs.records import Advice, Metric, Record, require_shape
 from tabvet.profiling.figures import FIGURES_VERSION
-from tabvet.profiling.results import Displayed, as_plain
+from tabvet.profiling.results import as_plain
 from tabvet.sources.options import Source
 
 PACK_RESULT_VERSION = 1
@@ -22,7 +24,7 @@ _TEMPLATE = Path(__file__).with_name("template")
 _RESULTS = ("metrics", "recommendations", "schemas", "figures")
 
 
-class PackResult(Displayed, frozen=True, kw_only=True):
+class PackResult(Displayed, Struct, frozen=True, kw_only=True):
     """What one run of a pack saved."""
 
     name: str

@@ -10,11 +10,12 @@ from tabvet.engines import shift
 from tabvet.engines.reconciling import RowChanges, Tolerance, compare_rows
 from tabvet.engines.shift import Bins
 from tabvet.engines.studies import engine_for, run_study
+from tabvet.model.display import Displayed
 from tabvet.model.errors import UsageError, did_you_mean
 from tabvet.model.names import match_names
 from tabvet.profiling.facts import Depth, Facts
 from tabvet.profiling.profile import Examined, examine
-from tabvet.profiling.results import Displayed, as_plain
+from tabvet.profiling.results import as_plain
 from tabvet.profiling.subjects import Subject
 from tabvet.stats import distances
 from tabvet.stats.renames import Rename, probable_renames
@@ -75,7 +76,7 @@ class ColumnDiff(Struct, frozen=True, kw_only=True):
         return self.shift in ("moderate", "large") or self.missing_shifted
 
 
-class Diff(Displayed, frozen=True, kw_only=True):
+class Diff(Displayed, Struct, frozen=True, kw_only=True):
     """How table `b` differs from table `a`. Without a key, `rows` is None."""
 
     a: Side

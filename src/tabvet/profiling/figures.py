@@ -184,7 +184,7 @@ def _several(given: Any) -> Any:
 
 def _require(word: str, known: Sequence[str], what: str) -> str:
     if word not in known:
-        hint = did_you_mean(str(word), known) or f" Use {', '.join(known)}."
+        hint = did_you_mean(str(word), known, otherwise="Use")
         raise FigureError(f"unknown {what} {word!r}.{hint}")
     return word
 

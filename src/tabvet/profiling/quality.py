@@ -28,7 +28,7 @@ class Standards:
     def __post_init__(self) -> None:
         for score, cutoff in self.cutoffs.items():
             if score not in CUTOFFS:
-                hint = did_you_mean(score, CUTOFFS) or f" Use {', '.join(CUTOFFS)}."
+                hint = did_you_mean(score, CUTOFFS, otherwise="Use")
                 raise UsageError(f"there is no score {score!r}.{hint}")
             if not 0 <= cutoff <= 1:
                 raise UsageError(f"a cut-off is between 0 and 1, not {cutoff:g}")

@@ -8,21 +8,11 @@ import msgspec
 from msgspec import Struct, structs
 
 from tabvet.engines.shift import PROFILE_VERSION, Bins
-from tabvet.model import display
+from tabvet.model.display import Displayed
 from tabvet.model.values import plain
 from tabvet.stats.fences import Fences
 
 Level = Literal["info", "warning", "high"]
-
-
-class Displayed(Struct, frozen=True):
-    """A result that shows itself at a prompt and in a notebook."""
-
-    def __repr__(self) -> str:
-        return display.as_text(self)
-
-    def _repr_html_(self) -> str:
-        return display.as_html(self)
 
 
 def as_plain(value: Any) -> Any:
@@ -123,7 +113,7 @@ def worst_first(advice: Iterable[Recommendation]) -> list[Recommendation]:
     return sorted(once, key=lambda each: (each.level != "high", each.level != "warning"))
 
 
-class Profile(Displayed, frozen=True, kw_only=True):
+class Profile(Displayed, Struct, frozen=True, kw_only=True):
     """What a table holds, and how good it looks. Each score is from 0 to 1, and 1 is best."""
 
     name: str

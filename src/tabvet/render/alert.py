@@ -1,5 +1,6 @@
 """An alert: checks and counts, and never a cell's value."""
 
+import re
 from collections import Counter
 
 from tabvet.model.results import CheckResult
@@ -40,7 +41,7 @@ def counts_of(check: CheckResult) -> str:
     # A minimum, a newest timestamp and a set's members are all some cell's value.
     if check.rule == "freshness" and check.message:
         found = check.message.partition(" (")[0]
-    elif check.rule == "aggregate" and not check.failures:
+    elif _tells_a_statistic(check) and not check.failures:
         found = "out of bounds"
     else:
         found = wording.finding(check) or "failed"
@@ -48,3 +49,8 @@ def counts_of(check: CheckResult) -> str:
     if check.rule in ("anomaly", "schema") and check.failures:
         found += f" ({', '.join(dict.fromkeys(str(each.column) for each in check.failures))})"
     return f"{found}; expected {expected}"
+
+
+def _tells_a_statistic(check: CheckResult) -> bool:
+    of_values = re.match("(the same )?(sum|mean|min|max) ", check.expected)
+    return check.rule == "aggregate" or (check.rule in ("metric", "reconcile") and bool(of_values))

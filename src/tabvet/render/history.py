@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from click import style
 
 from tabvet.model.runs import DETAILED_RUNS
-from tabvet.model.values import counted
+from tabvet.model.values import counted, listed
 from tabvet.monitoring.trends import Entry, History, TableHistory
 from tabvet.render.terminal import COLOURS
 from tabvet.render.wording import printable
@@ -29,12 +29,12 @@ def _table(table: TableHistory) -> Iterator[str]:
     if not table.runs:
         yield f"{name}  no runs yet. Record one with: tabvet check"
         return
-    listed = table.runs[-_LISTED_RUNS:]
-    latest = f", the latest {len(listed)} listed" if len(listed) < table.total else ""
+    latest_runs = table.runs[-_LISTED_RUNS:]
+    latest = f", the latest {len(latest_runs)} listed" if len(latest_runs) < table.total else ""
     yield name + style(f"  {counted(table.total, 'run')}{latest}", dim=True)
-    rows = [("time (UTC)", "outcome", "rows", "expected", ""), *map(_row, listed)]
+    rows = [("time (UTC)", "outcome", "rows", "expected", ""), *map(_row, latest_runs)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for entry, (at, outcome, size, band, failing) in zip([None, *listed], rows, strict=True):
+    for entry, (at, outcome, size, band, failing) in zip([None, *latest_runs], rows, strict=True):
         colour = COLOURS[entry.outcome] if entry and entry.outcome else None
         cells = (
             at.ljust(widths[0]),
@@ -61,8 +61,7 @@ def _row(entry: Entry) -> tuple[str, ...]:
 
 
 def _failing(entry: Entry) -> str:
-    ids = [check.id for check in entry.checks if check.outcome in ("fail", "warn", "error")]
-    return ", ".join(ids[:3]) + (f" and {len(ids) - 3} more" if len(ids) > 3 else "")
+    return listed([c.id for c in entry.checks if c.outcome in ("fail", "warn", "error")], 3)
 
 
 def trends_of(table: TableHistory) -> dict[str, list[tuple[Entry, float]]]:

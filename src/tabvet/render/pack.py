@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from click import style
 
-from tabvet.model.values import counted
+from tabvet.model.values import counted, shortened
 from tabvet.packs.running import PackResult
 from tabvet.profiling.results import Recommendation, worst_first
 from tabvet.render.numbers import ABOUT, percent, rounded
@@ -84,4 +84,4 @@ def _value(value: Any, unit: str | None) -> str:
     if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
         return counted(len(value), "item")
     written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return written if len(written) <= _LONGEST_VALUE else written[: _LONGEST_VALUE - 1] + "…"
+    return shortened(written, _LONGEST_VALUE)

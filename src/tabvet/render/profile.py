@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from click import style, unstyle
 from rich.cells import cell_len
 
-from tabvet.model.values import counted, spell
+from tabvet.model.values import counted, shortened, spell
 from tabvet.profiling.results import ColumnProfile, Profile, Recommendation
 from tabvet.render.numbers import ABOUT, AT_LEAST, brief, percent, rounded
 from tabvet.render.wording import printable, quoted
@@ -83,7 +83,7 @@ def cells(column: ColumnProfile, rows: int) -> list[str]:
 def _styled(line: Sequence[str]) -> list[str]:
     name, type, missing, distinct, spread, values = line
     return [
-        style(name if len(name) <= _WIDEST_NAME else name[: _WIDEST_NAME - 1] + "…", bold=True),
+        style(shortened(name, _WIDEST_NAME), bold=True),
         dim(type),
         dim(missing) if missing == "0" else style(missing, fg="yellow"),
         distinct,
@@ -118,7 +118,7 @@ def gist(column: ColumnProfile) -> str:
 def _shown(value: object) -> str:
     if not isinstance(value, str):
         return spell(value)
-    return quoted(value if len(value) <= 24 else value[:23] + "…")
+    return quoted(shortened(value, 24))
 
 
 def spark(counts: Sequence[int]) -> str:

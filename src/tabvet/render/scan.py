@@ -6,7 +6,7 @@ from click import style
 
 from tabvet.cleaning.findings import Finding, Scan
 from tabvet.cleaning.fixes import RISKS, DropRows, Risk
-from tabvet.model.values import counted
+from tabvet.model.values import counted, shortened
 from tabvet.render.wording import printable, quoted
 
 _COLOURS: dict[Risk, str] = {
@@ -70,4 +70,4 @@ def dim(text: str) -> str:
 
 
 def _cut(text: str) -> str:
-    return printable(text if len(text) <= _WIDEST else f"{text[: _WIDEST - 1]}…")
+    return printable(shortened(text, _WIDEST))

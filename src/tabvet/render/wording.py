@@ -3,7 +3,7 @@
 import re
 
 from tabvet.model.results import CheckResult, Failure, Outcome, Report, TableReport
-from tabvet.model.values import counted, plain, spell
+from tabvet.model.values import counted, plain, shortened, spell
 
 _LONGEST_VALUE = 60
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff]")
@@ -23,10 +23,7 @@ def printable(text: str) -> str:
 
 
 def quoted(value: str | None) -> str:
-    if value is None:
-        return ""
-    cut = value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE - 1] + "…"
-    return f'"{printable(cut)}"'
+    return "" if value is None else f'"{printable(shortened(value, _LONGEST_VALUE))}"'
 
 
 def place(table: TableReport, failure: Failure) -> str:
@@ -44,8 +41,7 @@ def place(table: TableReport, failure: Failure) -> str:
 
 def cells(failure: Failure) -> str:
     """`price "-1"`, or each of several columns with its value."""
-    values = failure.values or ({failure.column: failure.value} if failure.column else {})
-    return ", ".join(f"{name} {quoted(value)}".rstrip() for name, value in values.items())
+    return ", ".join(f"{name} {quoted(value)}".rstrip() for name, value in failure.cells.items())
 
 
 def finding(check: CheckResult) -> str:

@@ -7,6 +7,7 @@ from tabvet.model.results import Failure
 from tabvet.model.runs import Snapshot
 from tabvet.model.values import counted
 from tabvet.rules import Scope, Verdict, rule
+from tabvet.rules.base import untested
 from tabvet.rules.learnt import UNWATCHED, LearntRule
 from tabvet.stats.departures import compare
 
@@ -49,9 +50,9 @@ class Anomaly(LearntRule):
         found = compare(now, earlier, names, self.of, self.width)
         observed = now.columns[names[0]].numbers.get(self.of or "") if self.column else None
         if not now.rows:
-            return Verdict(holds=None, tested=0, message="no rows to test")
+            return untested()
         if found.tests == 0 and len(earlier) > found.known and self.column and observed is None:
-            return Verdict(holds=None, tested=0, message="no values to test")
+            return untested("no values to test")
         if skipped := self.skipped(scope, found.known, observed):
             return skipped
         failures = [Failure(column=each.column, reason=each.phrase) for each in found.departures]

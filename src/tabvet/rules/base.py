@@ -6,7 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Any, ClassVar
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from tabvet.engines.measures import Example, Failing, Failures, RowMeasure, Study, ask
 from tabvet.expr import build
@@ -39,6 +39,10 @@ class Verdict(Struct, frozen=True, kw_only=True):
     every_failure: Callable[[], Iterable[Failure]] | None = None
 
 
+def untested(reason: str = "no rows to test") -> Verdict:
+    return Verdict(holds=None, tested=0, message=reason)
+
+
 class Rule(Options, kw_only=True):
     """A rule's fields are its options in a contract, and its docstring is its documentation."""
 
@@ -61,6 +65,11 @@ class Rule(Options, kw_only=True):
         raise NotImplementedError
 
     @property
+    def is_tolerant(self) -> bool:
+        """Whether some rows may fail without failing it."""
+        return False
+
+    @property
     def id(self) -> str:
         parts = (self.rule, ",".join(self.subjects()), getattr(self, "of", None))
         return self.name or ":".join(filter(None, parts))
@@ -76,6 +85,10 @@ class RowRule(Rule, kw_only=True):
             raise ValueError(
                 f"tolerance {self.tolerance!r} must be a count, or a share such as 0.5%"
             )
+
+    @property
+    def is_tolerant(self) -> bool:
+        return self.allowance(1) > 0
 
     def test(self, scope: Scope) -> Expr:
         raise NotImplementedError
@@ -100,7 +113,7 @@ class RowRule(Rule, kw_only=True):
         tested = max(answer.tested for answer in found.values()) if tested is None else tested
         evidence = tuple((measure, self.reason(measure)) for measure in found)
         if not tested:
-            return Verdict(holds=None, tested=0, message="no rows to test", evidence=evidence)
+            return structs.replace(untested(), evidence=evidence)
         failed = sum(answer.failed for answer in found.values())
         failures = [
             failure_of(example, measure, reason)

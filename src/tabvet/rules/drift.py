@@ -18,6 +18,7 @@ from tabvet.model.results import Failure
 from tabvet.model.types import REAL, Kind, Type
 from tabvet.model.values import counted
 from tabvet.rules import Rule, Scope, Verdict, rule
+from tabvet.rules.base import untested
 
 
 class _Baseline(NamedTuple):
@@ -76,7 +77,7 @@ class Drift(Rule):
             if any(after.counts)
         }
         if not shifts:
-            return Verdict(holds=None, tested=0, message="no values to compare")
+            return untested("no values to compare")
         failures = tuple(
             Failure(column=name, reason=f"has moved: PSI {each.psi:.3g}, p = {each.p_value:.2g}")
             for name, each in shifts.items()

@@ -4,7 +4,6 @@ import heapq
 import math
 from collections.abc import Callable
 from decimal import Decimal
-from fractions import Fraction
 from typing import Any
 
 from tabvet.engines.measures import Aggregate, Function, Groups
@@ -12,7 +11,7 @@ from tabvet.expr import build, functions
 from tabvet.expr.tree import Expr
 from tabvet.model.results import Failure
 from tabvet.model.values import plain, spell
-from tabvet.rules.base import Rule, Verdict, names_of
+from tabvet.rules.base import Rule, Verdict, names_of, untested
 from tabvet.rules.scope import Scope
 
 # Floats added in another order differ in their last digits. Those decide nothing, and never show.
@@ -27,7 +26,7 @@ class GroupedRule(Rule, kw_only=True):
     def aggregate(
         self, scope: Scope, of: Function, value: Expr = build.TRUE, fraction: float | None = None
     ) -> Aggregate:
-        by = tuple(functions.local(scope.value(name)) for name in names_of(self.by))
+        by = group_keys(scope, self.by)
         return Aggregate(of, value, scope.condition(self.where), by, fraction)
 
     def judge(
@@ -37,7 +36,7 @@ class GroupedRule(Rule, kw_only=True):
         judged = {key: found for key, found in groups.items() if found.value is not None}
         tested = sum(found.rows for found in judged.values())
         if not judged:
-            return Verdict(holds=None, tested=0, message="no rows to test")
+            return untested()
         if not self.by:
             value = judged[()].value
             passed = holds(value)
@@ -70,6 +69,10 @@ class GroupedRule(Rule, kw_only=True):
         )
 
 
+def group_keys(scope: Scope, by: str | tuple[str, ...]) -> tuple[Expr, ...]:
+    return tuple(functions.local(scope.value(name)) for name in names_of(by))
+
+
 def _missing_last(key: tuple[Any, ...]) -> list[tuple[bool, Any]]:
     return [(part is None, part) for part in key]
 
@@ -78,8 +81,12 @@ def steady(value: Any) -> Any:
     return float(f"{value:.{_RELIABLE_DIGITS}g}") if isinstance(value, float) else value
 
 
+def as_printed(value: Any) -> Any:
+    """A float counts as the decimal that it prints as, so that 0.3 is at least 0.3."""
+    return Decimal(repr(value)) if isinstance(value, float) and math.isfinite(value) else value
+
+
 def within(value: Any, low: Any, high: Any) -> bool:
-    """Inclusive. A float counts as the decimal that it prints as, so that 0.3 is at least 0.3."""
-    if isinstance(value, float) and math.isfinite(value):
-        value = Fraction(Decimal(repr(value)))
+    """Inclusive."""
+    value = as_printed(value)
     return bool((low is None or low <= value) and (high is None or value <= high))

@@ -1,7 +1,6 @@
 import operator
 import re
 from collections.abc import Callable
-from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -13,7 +12,8 @@ from tabvet.model import grammar
 from tabvet.model.types import Scalar
 from tabvet.model.values import spell
 from tabvet.rules import RowRule, Rule, Scope, Verdict, rule
-from tabvet.rules.grouped import steady
+from tabvet.rules.base import untested
+from tabvet.rules.grouped import as_printed, steady
 from tabvet.rules.unique import Unique
 
 COMPARISONS: dict[str, Callable[..., Any]] = {
@@ -83,11 +83,9 @@ class Metric(Rule):
             rows = (yield from ask(ROWS))[()].value
             found = Fraction(found * 100, rows) if rows else None
         if found is None:
-            return Verdict(holds=None, tested=0, message="no rows to test")
+            return untested()
         comparison, bounds = self._comparison()
-        # A float counts as the decimal that it prints as, so that 0.3 is at least 0.3.
-        exact = Decimal(repr(found)) if isinstance(found, float) else found
-        holds = bool(COMPARISONS[comparison](exact, *bounds))
+        holds = bool(COMPARISONS[comparison](as_printed(found), *bounds))
         hidden = self.of not in (*_COUNTS, "distinct") and scope.value(self.columns[0]).sensitive
         verdict = structs.replace(verdict, holds=holds, observed=None if hidden else found)
         # Rows are to blame only where fewer of them would do.

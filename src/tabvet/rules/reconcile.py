@@ -11,7 +11,7 @@ from tabvet.model.results import Failure
 from tabvet.model.types import Scalar
 from tabvet.model.values import plain, spell
 from tabvet.rules import RowRule, Scope, Verdict, rule
-from tabvet.rules.base import names_of
+from tabvet.rules.base import names_of, untested
 from tabvet.rules.grouped import steady
 from tabvet.rules.scope import MissingColumnError
 
@@ -85,7 +85,7 @@ class Reconcile(RowRule, kw_only=True):
 
     def _of_figures(self, ours: object, theirs: object, secret: bool) -> Verdict:
         if ours is None and theirs is None:
-            return Verdict(holds=None, tested=0, message="no rows to test")
+            return untested()
         try:
             here, there = (Fraction(spell(figure)) for figure in (ours, theirs))
         except ValueError:  # one is missing or infinite
@@ -124,7 +124,7 @@ class Reconcile(RowRule, kw_only=True):
             max(scope.examples, 1),
         )
         if not (tested := found.differing + found.unchanged):
-            return Verdict(holds=None, tested=0, message="no rows to test")
+            return untested()
         failures = (self._failure(change, found.sensitive) for change in found.examples)
         return Verdict(
             holds=found.differing <= self.allowance(tested),

@@ -5,7 +5,7 @@ from msgspec import Meta
 from tabvet.engines.measures import RowMeasure
 from tabvet.expr import Expr, build
 from tabvet.model.types import Scalar
-from tabvet.model.values import spell
+from tabvet.model.values import listed, spell
 from tabvet.rules import ColumnRule, rule
 
 _MOST_LISTED = 8
@@ -24,9 +24,7 @@ class OneOf(ColumnRule):
     values: Annotated[tuple[Scalar, ...], Meta(min_length=1)]
 
     def expectation(self) -> str:
-        listed = ", ".join(map(spell, self.values[:_MOST_LISTED]))
-        more = len(self.values) - _MOST_LISTED
-        return f"one of {listed}" + (f" and {more:,} more" if more > 0 else "")
+        return f"one of {listed([*map(spell, self.values)], _MOST_LISTED)}"
 
     def reason(self, measure: RowMeasure) -> str:
         secret = any(field.is_sensitive for field in measure.show)  # and so is its list

@@ -15,7 +15,7 @@ import msgspec
 import polars as pl
 from msgspec import Struct
 
-from tabvet.model import display
+from tabvet.model.display import Displayed
 from tabvet.model.errors import UsageError
 from tabvet.model.files import locked, swap, writing_to
 from tabvet.model.scratch import Scratch
@@ -39,7 +39,7 @@ class Extracted(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
 
 
-class Extraction(Struct, frozen=True):
+class Extraction(Displayed, Struct, frozen=True):
     """The tables that were extracted."""
 
     tables: tuple[Extracted, ...]
@@ -51,12 +51,6 @@ class Extraction(Struct, frozen=True):
     def to_dict(self) -> dict[str, Any]:
         tables = msgspec.json.decode(msgspec.json.encode(self.tables, enc_hook=str))
         return {"version": EXTRACTION_VERSION, "tables": tables}
-
-    def __repr__(self) -> str:
-        return display.as_text(self)
-
-    def _repr_html_(self) -> str:
-        return display.as_html(self)
 
 
 def parts_name(source_type: str, object_name: str) -> str:

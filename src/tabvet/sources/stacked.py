@@ -10,6 +10,7 @@ from msgspec import structs
 from tabvet.expr.to_polars import dtype_of
 from tabvet.model import types
 from tabvet.model.types import Type, TypeName
+from tabvet.model.values import listed
 from tabvet.sources.lazy import reading
 from tabvet.sources.options import CsvOptions
 from tabvet.sources.table import FILE, LOCATION, ROW, Batch, Flaw, Table
@@ -150,9 +151,9 @@ class Stacked(Table):
             if self.kind in ("parquet", "arrow")  # elsewhere it is each cell that has a type
             and len({type.kind, first.get(name, type).kind} - {"null"}) > 1
         ]
-        listed = ", ".join([*changes, *retyped][:10])
-        reason = f"its columns differ from those of {self._first.label}: {listed}"
-        return [Flaw(reason=reason, fatal=bool(changes), file=part.label)] if listed else []
+        said = ", ".join([*changes, *retyped][:10])
+        reason = f"its columns differ from those of {self._first.label}: {said}"
+        return [Flaw(reason=reason, fatal=bool(changes), file=part.label)] if said else []
 
     def _notes(self) -> tuple[str, ...]:
         files = defaultdict(list)
@@ -160,7 +161,7 @@ class Stacked(Table):
             for note in part.notes:
                 files[note].append(part.label)
         return tuple(
-            note if len(labels) == len(self.parts) else f"{_some(labels)}: {note}"
+            note if len(labels) == len(self.parts) else f"{listed(labels, 1)}: {note}"
             for note, labels in list(files.items())[:_MOST_NOTES]
         )
 
@@ -195,7 +196,3 @@ def _as_text(column: pl.Series, type: Type) -> pl.Series:
     if type == types.REAL:  # pandas stores whole numbers so, in a file where one is missing
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String) + "Z" if type.zone else column.cast(pl.String)
-
-
-def _some(labels: list[str]) -> str:
-    return labels[0] if len(labels) == 1 else f"{labels[0]} and {len(labels) - 1:,} more"

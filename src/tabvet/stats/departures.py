@@ -13,6 +13,7 @@ from statistics import median
 from typing import NamedTuple
 
 from tabvet.model.runs import Snapshot, Summary, Tally
+from tabvet.model.values import listed
 from tabvet.stats import bands
 from tabvet.stats.bands import FEWEST_POINTS, Band, Point
 
@@ -403,6 +404,5 @@ def _novelty(kind: str, now: Tally, past: Sequence[Tally], terms: _Terms) -> str
         allowed = (0.25 + 2 * usual) * (terms.clustering or 1)
     if share <= allowed * terms.width:
         return None
-    more = f" and {len(new) - 3} more" if len(new) > 3 else ""
-    listed = ", ".join(map(repr, new[:3]))
-    return f"new {_KINDS[kind]}{'s' * (len(new) > 1)} {listed}{more}, in {share * 100:.3g}% of rows"
+    named = listed([*map(repr, new)], 3)
+    return f"new {_KINDS[kind]}{'s' * (len(new) > 1)} {named}, in {share * 100:.3g}% of rows"

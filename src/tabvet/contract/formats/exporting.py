@@ -56,7 +56,7 @@ class TableWriter:
 
 def is_plain(rule: Rule) -> bool:
     """Whether the first failure fails it."""
-    return rule.severity == "error" and not str(getattr(rule, "tolerance", 0)).strip("0.% ")
+    return rule.severity == "error" and not rule.is_tolerant
 
 
 def options_of(rule: Rule) -> Terms:

@@ -37,6 +37,7 @@ from tabvet.expr.sql_patterns import Inexpressible
 from tabvet.expr.tree import Expr
 from tabvet.model.errors import MeasureError, SourceError
 from tabvet.model.types import INT
+from tabvet.model.values import listed
 from tabvet.sources.databases.database import StatementError, selects
 from tabvet.sources.databases.links import Row
 from tabvet.sources.databases.table import DatabaseTable
@@ -304,8 +305,7 @@ class SqlEngine:
 
     def _note(self, measures: Measures, errors: Collection[StatementError]) -> None:
         title, names = self.database.title, columns_read(measures)
-        more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-        what = ", ".join(names[:_MOST_NAMED]) + more if names else "the rows"
+        what = listed(names, _MOST_NAMED) or "the rows"
         why = f"{title} has no exact SQL for all that is asked of it"
         if not self.database.pushes_down:
             what, why = "the rows", f"tabvet writes no SQL for {title}"

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 
 from tabvet.model.errors import SourceError
-from tabvet.model.results import CheckResult, Failure, Outcome, Report, TableReport
+from tabvet.model.results import WORST_FIRST, CheckResult, Failure, Outcome, Report, TableReport
 from tabvet.model.values import counted
 from tabvet.render import wording
 from tabvet.render.html.charts import chart_of
 from tabvet.render.html.shell import fragment
 
 Cells = Mapping[str, str | None]
-_WORST_FIRST: tuple[Outcome, ...] = ("error", "fail", "warn", "skip", "pass")
 _VERDICTS: dict[Outcome, str] = {
     "pass": "Passed",
     "warn": "Passed with warnings",
@@ -50,7 +49,7 @@ def body(report: Report) -> Markup:
         wording=wording,
         verdict=_VERDICTS[report.outcome],
         scope=_scope(report),
-        shares=[(outcome, counts[outcome] / checks) for outcome in _WORST_FIRST if counts[outcome]],
+        shares=[(outcome, counts[outcome] / checks) for outcome in WORST_FIRST if counts[outcome]],
         sections=[_section(report, at) for at in range(len(report.tables))],
     )
 
@@ -79,7 +78,7 @@ def _scope(report: Report) -> str:
 
 def _troubles(table: TableReport) -> list[CheckResult]:
     troubles = (check for check in table.checks if check.outcome != "pass")
-    return sorted(troubles, key=lambda check: _WORST_FIRST.index(check.outcome))
+    return sorted(troubles, key=lambda check: WORST_FIRST.index(check.outcome))
 
 
 def _section(report: Report, at: int) -> tuple[Any, ...]:
@@ -105,8 +104,7 @@ def _section(report: Report, at: int) -> tuple[Any, ...]:
 def _grid(table: TableReport, check: CheckResult, whole: Mapping[int, Cells]) -> _Grid:
     rows = []
     for failure in check.failures:
-        place, reason = _place(table, failure), failure.reason
-        bad = failure.values or ({failure.column: failure.value} if failure.column else {})
+        place, bad, reason = _place(table, failure), failure.cells, failure.reason
         if not (failure.row or failure.line or failure.key):  # it is about a column, not a cell
             place, bad = place or ", ".join(bad), {}
         reason = "" if reason == f"expected {check.expected}" else reason

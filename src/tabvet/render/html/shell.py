@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from tabvet import __version__
-from tabvet.model.values import counted, spell
+from tabvet.model.values import counted, shortened, spell
 from tabvet.render import numbers
 from tabvet.render.wording import printable
 
@@ -22,7 +22,7 @@ _LONGEST_VALUE = 200
 def shown(value: object) -> str:
     """A user's value as it is, with hidden characters spelt out and a long text cut."""
     text = f"{value:.15g}" if isinstance(value, float) else spell(value)
-    return printable(text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…")
+    return printable(shortened(text, _LONGEST_VALUE))
 
 
 def environment(*folders: Path) -> Environment:

@@ -26,7 +26,6 @@ from tabvet.sources.table import Table
 
 HAS_PARTS = True
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|([^.]+)')
-_MOST_LISTED = 12
 
 
 class NoSuchTableError(SourceError):
@@ -157,10 +156,8 @@ def _resolved(
         raise SourceError(f"cannot read it: {problem}", where=database.label)
     else:
         message = f"there is no table {written!r}."
-    more = f" and {len(tables) - _MOST_LISTED:,} more" if len(tables) > _MOST_LISTED else ""
-    listed = f" It has: {', '.join(tables[:_MOST_LISTED]) or 'none'}{more}."
-    hint = did_you_mean(name[-1], tables) if name else ""
-    raise NoSuchTableError(message + (hint or listed), database.label, tables)
+    hint = did_you_mean(name[-1] if name else "", tables, otherwise="It has:")
+    raise NoSuchTableError(message + hint, database.label, tables)
 
 
 def _tables(database: Database, schema: Name) -> list[str]:

@@ -22,11 +22,9 @@ def json_query(source: Source, parse: Callable[[str], Any], example: str) -> dic
 
 def require_table(source: Source, names: Sequence[str], noun: str) -> None:
     if source.table not in names:
-        listed = f" It has: {', '.join(names[:12]) or 'none'}."
         what = f"there is no {noun} {source.table!r}." if source.table else f"name a #{noun}."
-        raise SourceError(
-            what + (did_you_mean(source.table or "", names) or listed), where=str(source)
-        )
+        hint = did_you_mean(source.table or "", names, otherwise="It has:")
+        raise SourceError(what + hint, where=str(source))
 
 
 def each_table(source: Source, names: Sequence[str]) -> list[Source]:

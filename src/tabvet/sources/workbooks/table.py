@@ -67,7 +67,7 @@ def _candidates(book: Any, wanted: str | None, label: str) -> list[str]:
         return [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
     if matched := match_names([wanted], names):
         return [matched[wanted]]
-    hint = did_you_mean(wanted, names) or f" It has: {', '.join(names)}."
+    hint = did_you_mean(wanted, names, otherwise="It has:")
     raise SourceError(f"there is no sheet {wanted!r}.{hint}", where=label)
 
 
