@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -135,3 +136,18 @@ def test_init_pins_tables_and_leaves_pinned_ones_alone(cli, write):
 
 def test_init_with_nothing_to_pin(cli):
     assert (cli("init").exit_code, Path("tabvet.yaml").exists()) == (2, False)
+
+
+def test_help_lists_each_command_once_and_whole(cli):
+    text = cli("--help").stdout.partition("Check:")[2]
+    named = [line.split()[0] for line in text.splitlines() if re.match(r"  \w", line)]
+    assert sorted(named) == root.list_commands(click.Context(root))
+    assert "..." not in text
+
+
+def test_an_unknown_format_is_refused_before_a_run_is_recorded(cli, write):
+    write("tabvet.yaml", "history: true\ntables: {t: {source: t.csv}}")
+    write("t.csv", "n\n1\n")
+    result = cli("check", "--format", "pdf")
+    assert (result.exit_code, "'markdown'" in result.stderr) == (2, True)
+    assert tabvet.history().tables[0].runs == ()

@@ -1,7 +1,7 @@
 """`tabvet.lint`."""
 
 from tabvet.contract.loading import DEFAULT_NAME, Contract, ContractLike
-from tabvet.monitoring.coverage import Lint, gaps_in
+from tabvet.monitoring.lint import Lint, gaps_in
 
 
 def lint(contract: ContractLike = DEFAULT_NAME, *, table: str | None = None) -> Lint:

@@ -17,6 +17,14 @@ from tabvet.cli import shared
 from tabvet.model.errors import TabvetError
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
+# The order of --help. A command that is not here comes under More.
+_SECTIONS = {
+    "Check": "init infer check rules lint hook",
+    "Explore": "profile diff extract ui",
+    "Clean": "scan fix replay versions undo log always",
+    "Monitor": "history calibrate alerts",
+    "Agents": "mcp snapshot config receipts",
+}
 
 
 class Commands(click.Group):
@@ -28,6 +36,18 @@ class Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         return _with_habits(import_module(f"tabvet.cli.commands.{cmd_name}").command)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        known = self.list_commands(ctx)
+        sections = {title: names.split() for title, names in _SECTIONS.items()}
+        placed = {name for names in sections.values() for name in names}
+        width = max(map(len, known))
+        for title, names in (sections | {"More": [n for n in known if n not in placed]}).items():
+            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(n.ljust(width), each.get_short_help_str(200)) for n, each in commands.items()]
+                )
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name, known = args[0], self.list_commands(ctx)
@@ -56,13 +76,15 @@ class Commands(click.Group):
 
 
 def _with_habits(command: click.Command) -> click.Command:
-    """Give a command and its subcommands `--quiet`, and file names in shell completion."""
+    """Give a command and its subcommands `--quiet`, file names in completion, and `N`s."""
     if not any("--quiet" in param.opts for param in command.params):
         shared.quiet_option(command)
     for param in command.params:
         names_a_file = isinstance(param, click.Argument) or param.metavar in ("PATH", "FILE", "DIR")
         if names_a_file and param.type is click.STRING:
             param.type = shared.DATA
+        if isinstance(param.type, click.IntRange | click.types.FloatParamType):
+            param.metavar = param.metavar or "N"
     for subcommand in getattr(command, "commands", {}).values():
         _with_habits(subcommand)
     return command

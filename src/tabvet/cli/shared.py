@@ -13,6 +13,7 @@ import click
 
 from tabvet.model import progress
 from tabvet.model.errors import TabvetError, UsageError
+from tabvet.render import FORMAT_OF_SUFFIX, formats, render, to_json
 
 F = TypeVar("F", bound=Callable[..., Any])
 _SECONDS_BEFORE_BAR = 0.3
@@ -110,11 +111,13 @@ def consent_options(function: F) -> F:
     )(function)
 
 
-def output_options(function: F) -> F:
-    """`as_json`, `format` and `outputs`, which `emit` takes."""
+def output_options(result: str) -> Callable[[F], F]:
+    """`as_json`, `format` and `outputs`, which `emit` takes, for this class of result."""
     return _stacked(
         json_option,
-        click.option("--format", metavar="FORMAT", help="What to print or write."),
+        click.option(
+            "--format", type=click.Choice(formats(result)), help="What to print or write."
+        ),
         click.option(
             "-o",
             "--output",
@@ -123,7 +126,7 @@ def output_options(function: F) -> F:
             type=click.Path(dir_okay=False, path_type=Path),
             help="Write to this file, in the format that its extension names. Repeatable.",
         ),
-    )(function)
+    )
 
 
 def emit(
@@ -139,7 +142,6 @@ def emit(
     Otherwise it is what is printed, as `github`, which is meant for a log, is when it can be.
     """
     from tabvet.model.files import refuse_overwrite, write_text
-    from tabvet.render import FORMAT_OF_SUFFIX, render
 
     inputs, outputs = list(inputs), list(outputs)
     lone = len(outputs) == 1 and format not in (None, "github")
@@ -155,8 +157,7 @@ def emit(
         write_text(path, text + "\n")
     shown = "json" if as_json else format if format and all(named.values()) else "text"
     if shown != "text":
-        # Formats for programs are UTF-8 whatever the console's code page.
-        show(render(result, shown).encode(errors="backslashreplace"))
+        _show_as_utf8(render(result, shown))
     elif (brief := _without_passes(result) if is_quiet() else result) is not None:
         show(render(brief, shown, colour=wants_colour(sys.stdout)))
 
@@ -166,7 +167,7 @@ def emit_conversion(conversion: Any, as_json: bool, output: Path | None) -> None
     if as_json:
         emit(conversion, as_json)
     elif output is None:
-        show(conversion.text.rstrip("\n").encode(errors="backslashreplace"))
+        _show_as_utf8(conversion.text.rstrip("\n"))
     advise(*map(str, conversion.notes), *([f"{output} is written."] if output else []))
 
 
@@ -195,6 +196,23 @@ def show(text: str | bytes) -> None:
     except OSError as error:
         if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is how Windows says it
             raise UsageError(f"cannot write: {error.strerror}", where="standard output") from None
+
+
+def show_json(data: object) -> None:
+    _show_as_utf8(to_json(data))
+
+
+def show_either(as_json: bool, data: object, text: str) -> None:
+    """For an answer too small to be a result that `emit` knows."""
+    if as_json:
+        show_json(data)
+    else:
+        show(text)
+
+
+def _show_as_utf8(text: str) -> None:
+    """What programs read is UTF-8, whatever the console's code page."""
+    show(text.encode(errors="backslashreplace"))
 
 
 def wants_colour(stream: Any) -> bool:

@@ -4,7 +4,7 @@ from click import style
 
 from tabvet.model.values import counted
 from tabvet.monitoring.calibration import Calibration, Proposal
-from tabvet.monitoring.coverage import Lint
+from tabvet.monitoring.lint import Lint
 from tabvet.render.wording import printable
 
 

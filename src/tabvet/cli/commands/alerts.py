@@ -25,14 +25,11 @@ def trial(contract: str, as_json: bool) -> None:
       tabvet alerts test -c pipelines/tabvet.yaml --json
     """
     from tabvet.api.monitored import try_alerts
-    from tabvet.render import to_json
     from tabvet.render.wording import printable
 
     results = try_alerts(contract)
-    if as_json:
-        channels = [{"channel": c, "delivered": not why, "error": why} for c, why in results]
-        click.echo(to_json({"version": 1, "channels": channels}).encode())
-    else:
-        for channel, why in results:
-            click.echo(printable(f"{channel}: {f'not delivered: {why}' if why else 'delivered'}"))
+    channels = [{"channel": name, "delivered": not why, "error": why} for name, why in results]
+    lines = (f"{name}: {f'not delivered: {why}' if why else 'delivered'}" for name, why in results)
+    text = "\n".join(map(printable, lines))
+    shared.show_either(as_json, {"version": 1, "channels": channels}, text)
     raise SystemExit(2 if any(why for _, why in results) else 0)

@@ -67,7 +67,7 @@ def _ask(found: "Calibration") -> None:
 
     answering = True
     for proposal in found.proposals:
-        click.echo(monitoring.proposal(proposal))
+        shared.show(monitoring.proposal(proposal))
         try:
             if answering and click.confirm("  Write it?", default=False, err=True):
                 found.accept(proposal, click.prompt("  Why is this right?", err=True))
@@ -77,4 +77,4 @@ def _ask(found: "Calibration") -> None:
                 raise KeyboardInterrupt from None
             answering = False  # nobody is there, so the rest are only shown
             shared.advise("")
-        click.echo()
+        shared.show("")

@@ -9,7 +9,7 @@ from tabvet.cli import shared
 @click.argument("data", nargs=-1)
 @shared.contract_option
 @shared.table_option
-@shared.output_options
+@shared.output_options("Report")
 @shared.at_option
 @click.option(
     "--var", "variables", multiple=True, metavar="NAME=VALUE", help="Bind :NAME in conditions."

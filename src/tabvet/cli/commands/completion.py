@@ -15,12 +15,10 @@ def command(shell: str, as_json: bool) -> None:
       eval "$(tabvet completion zsh)"     in ~/.zshrc
       tabvet completion fish > ~/.config/fish/completions/tabvet.fish
     """
-    import json
-
     from click.shell_completion import get_completion_class
 
     completer = get_completion_class(shell)
     assert completer is not None
     root = click.get_current_context().find_root().command
     script = completer(root, {}, "tabvet", "_TABVET_COMPLETE").source()
-    shared.show(json.dumps({"shell": shell, "script": script}) if as_json else script)
+    shared.show_either(as_json, {"shell": shell, "script": script}, script)

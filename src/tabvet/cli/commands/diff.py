@@ -11,7 +11,7 @@ from tabvet.cli import shared
 @click.argument("b", type=shared.DATA)
 @shared.contract_option
 @shared.table_option
-@shared.output_options
+@shared.output_options("Diff")
 @click.option("--key", multiple=True, metavar="COLUMN", help="Pair rows by this, to find changes.")
 @click.option("--tolerance", default="0", metavar="N|N%", help="How far numbers may differ.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out.")

@@ -6,7 +6,7 @@ from tabvet.cli import shared
 
 
 @click.command("extract")
-@click.argument("source")
+@click.argument("source", metavar="DATA")
 @click.option("-o", "--output", required=True, metavar="DIR", help="The folder for the parts.")
 @click.option(
     "--chunk-rows",

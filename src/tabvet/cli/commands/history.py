@@ -9,7 +9,7 @@ from tabvet.cli import shared
 @shared.contract_option
 @shared.table_option
 @click.option("--last", type=click.IntRange(1), metavar="RUNS", help="Only the latest runs.")
-@shared.output_options
+@shared.output_options("History")
 @click.pass_context
 def command(
     ctx: click.Context,
@@ -99,12 +99,8 @@ def prune(
 
 def _tell(counts: dict[str, int], noun: str, verb: str, as_json: bool) -> None:
     from tabvet.model.values import counted
-    from tabvet.render import to_json
     from tabvet.render.wording import printable
 
-    if as_json:
-        tables = [{"name": name, f"{noun}s": count} for name, count in counts.items()]
-        click.echo(to_json({"version": 1, verb: tables}).encode())
-    else:
-        for name, count in counts.items():
-            click.echo(f"{printable(name)}: {counted(count, noun)} {verb}")
+    tables = [{"name": name, f"{noun}s": count} for name, count in counts.items()]
+    lines = (f"{printable(name)}: {counted(count, noun)} {verb}" for name, count in counts.items())
+    shared.show_either(as_json, {"version": 1, verb: tables}, "\n".join(lines))

@@ -23,7 +23,7 @@ def command(files: tuple[str, ...], contract: str, as_json: bool) -> None:
     if (report := check_changed(files, contract)) is None:
         shared.advise("None of these files is a table's source.")
         if as_json:
-            shared.show('{"version": 1, "outcome": "skip", "tables": []}')
+            shared.show_json({"version": 1, "outcome": "skip", "tables": []})
         return
     shared.emit(report, as_json)
     raise SystemExit(report.exit_code())

@@ -1,5 +1,3 @@
-import sys
-
 import click
 
 from tabvet.cli import shared
@@ -47,7 +45,7 @@ def command(
     else:
         for line in inferred.changes.splitlines():
             styled = click.style(printable(line), fg=_DIFF_COLOURS.get(line[:1]))
-            click.echo(styled, color=shared.wants_colour(sys.stdout))
+            shared.show(styled)
     shared.advise(*(f"note: {note}" for note in inferred.notes))
     if choices["put"]:
         done = "is written. Next: tabvet check" if inferred.changes else "is unchanged."

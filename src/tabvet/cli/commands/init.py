@@ -6,8 +6,8 @@ from tabvet.cli import shared
 
 
 @click.command("init")
-@click.argument("folder", default=".", type=click.Path(path_type=Path))
-@click.option("-c", "--contract", metavar="PATH", help="[default: tabvet.yaml in FOLDER]")
+@click.argument("folder", metavar="[DIR]", default=".", type=click.Path(path_type=Path))
+@click.option("-c", "--contract", metavar="PATH", help="The contract.  [default: DIR/tabvet.yaml]")
 @click.option("--suggest", is_flag=True, help="Add likely keys, sets and patterns.")
 @shared.json_option
 def command(folder: Path, contract: str | None, suggest: bool, as_json: bool) -> None:

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import click
@@ -32,15 +31,15 @@ def new(folder: Path, as_json: bool) -> None:
     from tabvet.packs.running import new_pack
 
     files = list(map(str, new_pack(folder)))
-    shared.show(json.dumps({"files": files}) if as_json else "\n".join(files))
+    shared.show_either(as_json, {"files": files}, "\n".join(files))
     shared.advise(f"Try it: tabvet pack run {folder} DATA")
 
 
 @command.command()
 @click.argument("folder", metavar="DIR", type=_FOLDER)
-@click.argument("source", required=False, type=shared.DATA)
+@click.argument("source", metavar="[DATA]", required=False, type=shared.DATA)
 @click.option("--target", type=shared.DATA, metavar="DATA", help="A second table, to compare with.")
-@shared.output_options
+@shared.output_options("PackResult")
 def run(
     folder: Path,
     source: str | None,
@@ -49,10 +48,10 @@ def run(
     format: str | None,
     outputs: tuple[Path, ...],
 ) -> None:
-    """Run the pack in DIR on SOURCE, and show its report.
+    """Run the pack in DIR on DATA, and show its report.
 
     This runs DIR/main.py, which can do whatever a Python program can. Its results are saved in DIR.
-    With no SOURCE, it reads the one in source_conf.json.
+    With no DATA, it reads the one in source_conf.json.
 
     \b
     Examples:

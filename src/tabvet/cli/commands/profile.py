@@ -19,7 +19,7 @@ def _cutoffs(ctx: click.Context, option: click.Parameter, written: tuple[str, ..
 @click.argument("data", required=False, type=shared.DATA)
 @shared.contract_option
 @shared.table_option
-@shared.output_options
+@shared.output_options("Profile")
 @click.option("--exact", is_flag=True, help="Estimate nothing.")
 @click.option("--column", "columns", multiple=True, metavar="NAME", help="Only these columns.")
 @click.option(

@@ -24,7 +24,6 @@ def command(name: str | None, as_json: bool) -> None:
       tabvet rules unique
     """
     from tabvet.contract.reference import rule_documentation, rule_options
-    from tabvet.render import to_json
     from tabvet.rules import all_rules, find_rule
 
     kinds = [find_rule(name)] if name else all_rules().values()
@@ -41,7 +40,7 @@ def command(name: str | None, as_json: bool) -> None:
             }
             for kind, page in pages.items()
         ]
-        shared.show(to_json(described[0] if name else {"rules": described}).encode())
+        shared.show_json(described[0] if name else {"rules": described})
     elif name:
         shared.show(f"{click.style(name, bold=True)}\n\n{pages[find_rule(name)]}")
     else:

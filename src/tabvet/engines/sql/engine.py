@@ -28,7 +28,7 @@ from tabvet.engines.measures import (
     grouped,
     only,
 )
-from tabvet.engines.sql import answers, places, raw
+from tabvet.engines.sql import answers, raw, regions
 from tabvet.engines.sql.references import joinable
 from tabvet.engines.sql.statements import Ranked, Statements, operand
 from tabvet.engines.studies import measure_apart
@@ -70,7 +70,7 @@ class SqlEngine:
         self.name = table.system if table.database.pushes_down else LocalEngine.name
         self._masked = masked
         self._joinable = cache(partial(joinable, table.database))
-        self._regions: places.Regions | None = None
+        self._regions: regions.Regions | None = None
         self._failing_in: dict[Failing, Collection[int]] = {}
 
     @cached_property
@@ -114,7 +114,7 @@ class SqlEngine:
         pushed |= {_tested(m): None for m in pushed if isinstance(m, AcrossRows)}
         aggregates = [m for m in only(Aggregate, pushed) if m.of != "quantile"]
         quantiles = [m for m in only(Aggregate, pushed) if m.of == "quantile"]
-        self._regions = places.regions_of(self.table) if only(Failing, pushed) else None
+        self._regions = regions.regions_of(self.table) if only(Failing, pushed) else None
         steps = []
         if shared := [*(m for m in aggregates if not m.by), *only(Failing, pushed)]:
             steps.append(Step("one scan", shared, self._write_shared, self._run_shared))
@@ -190,7 +190,7 @@ class SqlEngine:
             own = [cells[item] for item in self._items(measure)]
             if isinstance(measure, Failing):
                 if self._regions and own[1] != 0:
-                    self._failing_in[measure] = counts = places.counts(own[1])
+                    self._failing_in[measure] = counts = regions.counts(own[1])
                     own[1] = sum(counts.values())
                 found[measure] = Failures(*answers.decoded_row(own, [INT, INT]))
             else:
@@ -257,8 +257,8 @@ class SqlEngine:
         limit = self.limit if len(measures) == 1 else FEW_FAILURES * len(measures)
         among = self._sql
         if self._regions and counted[measures[0]].failed <= FEW_FAILURES:
-            regions = (region for measure in measures for region in self._failing_in[measure])
-            among = Statements(self._regions.within(regions))
+            holding = (region for measure in measures for region in self._failing_in[measure])
+            among = Statements(self._regions.within(holding))
         rows = self.database.computed(among.first(among.failing(measures), limit))
         found = {}
         for flag, measure in enumerate(measures, -len(measures)):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from tabvet.engines.measures import Measure
 from tabvet.model.errors import MeasureError
 from tabvet.sources.databases.database import Relation, StatementError
-from tabvet.sources.databases.table import DatabaseTable, UnreadableError
+from tabvet.sources.databases.table import DatabaseTable, RowsRefusedError
 
 
 class Returned(NamedTuple):
@@ -36,5 +36,5 @@ def returned(table: DatabaseTable, query: Query, limit: int) -> Returned:
         return Returned(count, result.head(limit).to_dicts())
     except StatementError as error:
         raise MeasureError(f"the query failed: {table.told(error)}") from None
-    except UnreadableError as error:  # counting does not compute the cells, so may succeed alone
+    except RowsRefusedError as error:  # counting does not compute the cells, so may succeed alone
         raise MeasureError(f"the query failed: {error.message}") from None

@@ -23,7 +23,7 @@ from tabvet.model.types import (
 )
 from tabvet.model.values import spell
 from tabvet.sources.databases.address import Address
-from tabvet.sources.databases.database import Database, Name, Reading, Relation, Stored, decimal
+from tabvet.sources.databases.database import Database, Name, Reading, Relation, decimal
 from tabvet.sources.databases.links import Link, Row, RowLink, driver
 
 OPENS = ("sqlalchemy",)
@@ -159,7 +159,10 @@ class Streamed(Database):
         sql = f"SELECT * FROM {relation.sql} t WHERE 1 = 0"
         return self.ask(lambda link: link.description(sql))
 
-    def columns(self, relation: Relation) -> list[Stored]:
+    def readings(self, declared: Reading) -> list[Reading]:
+        return [declared]
+
+    def declared(self, relation: Relation) -> list[Row]:
         if relation.name:
             listed = self._inspect("get_columns", relation.name[:-1], relation.name[-1])
             readings = {column["name"]: _declared(column["type"]) for column in listed}
@@ -167,11 +170,7 @@ class Streamed(Database):
             readings = dict.fromkeys(column[0] for column in self.description(relation))
         if unknown := [name for name, reading in readings.items() if reading is None]:
             readings |= self._observed(relation, unknown)
-        return [
-            Stored(name, f"t.{self.quote(name)}", [reading])
-            for name, reading in readings.items()
-            if reading
-        ]
+        return list(readings.items())
 
     def primary_key(self, name: Name) -> list[str]:
         key = self._inspect("get_pk_constraint", name[:-1], name[-1])

@@ -12,8 +12,6 @@ from tabvet.sources.databases.database import (
     CONNECT_SECONDS,
     Database,
     Reading,
-    Relation,
-    Stored,
     decimal,
     statement_seconds,
 )
@@ -78,24 +76,17 @@ class ClickHouse(Database):
     def quote(self, *name: str) -> str:
         return super().quote(*(part.replace("\\", "\\\\") for part in name))
 
-    def columns(self, relation: Relation) -> list[Stored]:
-        return [
-            Stored(name, f"t.{self.quote(name)}", _readings(declared))
-            for name, declared, *_ in self.description(relation)
-        ]
-
-
-def _readings(declared: str) -> list[Reading]:
-    bare = re.sub(r"^(?:LowCardinality\(|Nullable\()+", "", declared)
-    kind, digits = re.split(r"[()]", bare)[0], list(map(int, re.findall(r"[( ]([0-9]+)", bare)))
-    if kind == "Decimal":
-        if digits[0] <= MAX_DIGITS:
-            return [decimal(*digits[:2])]  # type: ignore[arg-type]
-        size = "length(toString(trunc(abs({0}))))", str(digits[1])
-        return [decimal(MAX_DIGITS, digits[1])._replace(digits=size), _AS_TEXT]
-    if kind == "DateTime64" and digits[0] > 6:
-        return [_INSTANT._replace(misfit="toUnixTimestamp64Nano({0}) % 1000 <> 0"), _AS_TEXT]
-    return _READINGS.get(kind, [_AS_TEXT])
+    def readings(self, declared: str) -> list[Reading]:
+        bare = re.sub(r"^(?:LowCardinality\(|Nullable\()+", "", declared)
+        kind, digits = re.split(r"[()]", bare)[0], list(map(int, re.findall(r"[( ]([0-9]+)", bare)))
+        if kind == "Decimal":
+            if digits[0] <= MAX_DIGITS:
+                return [decimal(*digits[:2])]  # type: ignore[arg-type]
+            size = "length(toString(trunc(abs({0}))))", str(digits[1])
+            return [decimal(MAX_DIGITS, digits[1])._replace(digits=size), _AS_TEXT]
+        if kind == "DateTime64" and digits[0] > 6:
+            return [_INSTANT._replace(misfit="toUnixTimestamp64Nano({0}) % 1000 <> 0"), _AS_TEXT]
+        return _READINGS.get(kind, [_AS_TEXT])
 
 
 def from_connection(client: Any) -> Database:

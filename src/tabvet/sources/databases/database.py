@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import cached_property
 from importlib import import_module
@@ -101,7 +101,18 @@ class Database(ABC):
         self._held = threading.local()
 
     @abstractmethod
-    def columns(self, relation: Relation) -> list[Stored]: ...
+    def readings(self, declared: Any) -> Sequence[Reading]:
+        """The ways to read a column of this type, in order of preference."""
+
+    def declared(self, relation: Relation) -> Iterable[Row]:
+        """For each column, a row that starts with its name and its type."""
+        return self.description(relation)
+
+    def columns(self, relation: Relation) -> list[Stored]:
+        return [
+            Stored(name, f"t.{self.quote(name)}", self.readings(type))
+            for name, type, *_ in self.declared(relation)
+        ]
 
     def primary_key(self, name: Name) -> list[str]:
         return []

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tabvet.model.types import BOOL, DATE, INSTANT, INT, MAX_DIGITS, REAL, TEXT, TIME, WALL_CLOCK
-from tabvet.sources.databases.database import Database, Name, Reading, Relation, Stored, decimal
+from tabvet.sources.databases.database import Database, Name, Reading, Relation, decimal
 from tabvet.sources.databases.links import ArrowLink, Link, Row, driver
 
 OPENS = (".duckdb", rb"(?s:.{8}DUCK..)\0\0", "duckdb://", "duckdb")
@@ -104,23 +104,16 @@ class DuckDb(Database):
     system, title = "duckdb", "DuckDB"
     listing = Database.listing + " AND table_catalog IN (current_database(), 'temp')"
 
-    def columns(self, relation: Relation) -> list[Stored]:
-        return [
-            Stored(name, f"t.{self.quote(name)}", _readings(declared))
-            for name, declared in self.description(relation)
-        ]
+    def readings(self, declared: str) -> list[Reading]:
+        if found := re.fullmatch(r"DECIMAL\(([0-9]+), ?([0-9]+)\)", declared):
+            return [decimal(int(found[1]), int(found[2]))]
+        return _READINGS.get(declared, [_AS_TEXT])
 
     def own_relation(self) -> Relation:
         return Relation(RELATION)
 
     def primary_key(self, name: Name) -> list[str]:
         return [row[0] for row in self.rows(f"DESCRIBE {self.quote(*name)}") if row[3] == "PRI"]
-
-
-def _readings(declared: str) -> list[Reading]:
-    if found := re.fullmatch(r"DECIMAL\(([0-9]+), ?([0-9]+)\)", declared):
-        return [decimal(int(found[1]), int(found[2]))]
-    return _READINGS.get(declared, [_AS_TEXT])
 
 
 def from_file(path: Path) -> Database:

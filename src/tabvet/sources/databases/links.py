@@ -89,10 +89,6 @@ class ArrowLink(Link):
     def reader(self, sql: str) -> Iterator[Any]:
         """The result as an iterable of record batches."""
 
-    def rows(self, sql: str) -> Sequence[Row]:
-        with self.reader(sql) as batches:
-            return [row for batch in batches for row in from_arrow(batch).rows()]
-
     def frames(self, sql: str, dtypes: pl.Schema) -> Generator[pl.DataFrame]:
         with self.reader(sql) as batches:
             yield from map(from_arrow, batches)

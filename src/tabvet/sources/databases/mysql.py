@@ -15,7 +15,6 @@ from tabvet.sources.databases.database import (
     Reading,
     Relation,
     StatementError,
-    Stored,
     decimal,
     statement_seconds,
 )
@@ -108,19 +107,15 @@ class MySqlDatabase(Database):
                 raise StatementError(warnings[0][2])
         return rows
 
-    def columns(self, relation: Relation) -> list[Stored]:
+    def declared(self, relation: Relation) -> list[Row]:
         if relation.name:
-            declared = [(row[0], row[1]) for row in self.rows(f"SHOW COLUMNS FROM {relation.sql}")]
-        else:
-            described = self.description(relation)
-            charsets = self.of_each_column("CHARSET({0})", relation)
-            declared = list(map(_declared, described, charsets))
-        return [
-            Stored(name, f"t.{self.quote(name)}", self._readings(type.lower()))
-            for name, type in declared
-        ]
+            return [
+                (row[0], row[1].lower()) for row in self.rows(f"SHOW COLUMNS FROM {relation.sql}")
+            ]
+        described = self.description(relation)
+        return list(map(_declared, described, self.of_each_column("CHARSET({0})", relation)))
 
-    def _readings(self, declared: str) -> list[Reading]:
+    def readings(self, declared: str) -> list[Reading]:
         as_text = Reading(TEXT, self.dialect.exact_text)
         kind = re.split("[( ]", declared)[0]
         if kind == "decimal":

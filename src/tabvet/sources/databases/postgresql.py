@@ -21,7 +21,6 @@ from tabvet.sources.databases.database import (
     Name,
     Reading,
     Relation,
-    Stored,
     decimal,
     statement_seconds,
 )
@@ -180,15 +179,20 @@ class PostgreSql(Database):
         SELECT CAST(relname AS text) FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
         WHERE nspname = {0} AND relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition"""
 
-    def columns(self, relation: Relation) -> list[Stored]:
+    def declared(self, relation: Relation) -> Sequence[Row]:
         if relation.name:
-            declared = self.rows(self._about(_COLUMNS, relation.name))
-        else:
-            names = [column[0] for column in self.description(relation)]
-            # COALESCE turns a domain into its base type.
-            types = self.of_each_column("CAST(pg_typeof(COALESCE({0}, NULL)) AS text)", relation)
-            declared = list(zip(names, types, strict=True))
-        return [Stored(name, f"t.{self.quote(name)}", _readings(type)) for name, type in declared]
+            return self.rows(self._about(_COLUMNS, relation.name))
+        names = [column[0] for column in self.description(relation)]
+        # COALESCE turns a domain into its base type.
+        types = self.of_each_column("CAST(pg_typeof(COALESCE({0}, NULL)) AS text)", relation)
+        return list(zip(names, types, strict=True))
+
+    def readings(self, declared: str) -> list[Reading]:
+        if found := re.fullmatch(r"numeric\(([0-9]+),([0-9]+)\)", declared):
+            precision, scale = map(int, found.groups())
+            if scale <= precision <= MAX_DIGITS:
+                return [decimal(precision, scale, _NUMERIC)]
+        return _READINGS.get(re.sub(r"\(.*\)", "", declared), [_AS_TEXT])
 
     def primary_key(self, name: Name) -> list[str]:
         return [row[0] for row in self.rows(self._about(_PRIMARY_KEY, name))]
@@ -240,14 +244,6 @@ class PostgreSql(Database):
     def _about(self, query: str, name: Name) -> str:
         assert self.dialect
         return query.format(self.dialect.text(self.quote(*name)))
-
-
-def _readings(declared: str) -> list[Reading]:
-    if found := re.fullmatch(r"numeric\(([0-9]+),([0-9]+)\)", declared):
-        precision, scale = map(int, found.groups())
-        if scale <= precision <= MAX_DIGITS:
-            return [decimal(precision, scale, _NUMERIC)]
-    return _READINGS.get(re.sub(r"\(.*\)", "", declared), [_AS_TEXT])
 
 
 def connect(address: Address) -> Database:

@@ -127,9 +127,14 @@ class Spark(Database):
         is_frame = _FRAMES.get(relation.sql, ()) is self.frame
         names = self.names if is_frame else [name for name, _ in described]
         return [
-            Stored(name, f"t.{self.quote(known_as)}", [_reading(declared)])
+            Stored(name, f"t.{self.quote(known_as)}", self.readings(declared))
             for name, (known_as, declared) in zip(names, described, strict=True)
         ]
+
+    def readings(self, declared: str) -> list[Reading]:
+        if found := re.fullmatch(r"decimal\(([0-9]+),([0-9]+)\)", declared):
+            return [decimal(int(found[1]), int(found[2]))]
+        return [_READINGS.get(re.split("[<(]|(?<=collate) ", declared)[0], _AS_TEXT)]
 
     def tables(self, schema: Name = ()) -> list[str]:
         listed = self.rows("SHOW TABLES" + (f" IN {self.quote(*schema)}" if schema else ""))
@@ -152,12 +157,6 @@ class Spark(Database):
         name = f"tabvet_frame_{next(_numbers)}"
         _FRAMES[name] = vars(self)[name] = frame  # kept for as long as this is
         return Relation(name)
-
-
-def _reading(declared: str) -> Reading:
-    if found := re.fullmatch(r"decimal\(([0-9]+),([0-9]+)\)", declared):
-        return decimal(int(found[1]), int(found[2]))
-    return _READINGS.get(re.split("[<(]|(?<=collate) ", declared)[0], _AS_TEXT)
 
 
 def from_connection(data: Any) -> Database:

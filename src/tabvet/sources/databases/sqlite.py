@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tabvet.model.types import BOOL, DATE, INT, REAL, TEXT, TIME, WALL_CLOCK
-from tabvet.sources.databases.database import Database, Name, Reading, Relation, Stored
-from tabvet.sources.databases.links import Link, RowLink
+from tabvet.sources.databases.database import Database, Name, Reading, Relation
+from tabvet.sources.databases.links import Link, Row, RowLink
 
 OPENS = (".sqlite", ".sqlite3", ".db", rb"SQLite format 3\0", "sqlite://", "sqlite3")
 # SQLite writes a real with 15 digits, which may be too few to tell it from its neighbours.
@@ -87,12 +87,15 @@ class Sqlite(Database):
     quotes = "`"  # an unknown name in double quotes would be taken for text
     sent_as_text = dict.fromkeys(("date", "time", "datetime"), "{0}")
 
-    def columns(self, relation: Relation) -> list[Stored]:
-        declared = {row[1]: row[2].upper() for row in self._pragma(relation.name)}
-        return [
-            Stored(name, f"t.{self.quote(name)}", _readings(declared.get(name, "")))
-            for name, *_ in self.description(relation)
-        ]
+    def declared(self, relation: Relation) -> list[Row]:
+        types = {row[1]: row[2].upper() for row in self._pragma(relation.name)}
+        return [(name, types.get(name, "")) for name, *_ in self.description(relation)]
+
+    def readings(self, declared: str) -> list[Reading]:
+        readings = next(
+            (each for word, each in _DECLARED.items() if word in declared), [_INT, _REAL]
+        )
+        return [*readings, _AS_TEXT]
 
     def primary_key(self, name: Name) -> list[str]:
         return [row[1] for row in sorted(self._pragma(name), key=lambda row: row[5]) if row[5]]
@@ -109,11 +112,6 @@ class Sqlite(Database):
             return []
         pragma = self.quote(*name[:-1], "table_xinfo")
         return list(self.rows(f"PRAGMA {pragma}({self.quote(name[-1])})"))
-
-
-def _readings(declared: str) -> list[Reading]:
-    readings = next((each for word, each in _DECLARED.items() if word in declared), [_INT, _REAL])
-    return [*readings, _AS_TEXT]
 
 
 def _open(path: Path) -> Link:

@@ -27,7 +27,7 @@ from tabvet.sources.databases.database import (
 from tabvet.sources.table import ROW, Batch, Table, with_location
 
 
-class UnreadableError(SourceError):
+class RowsRefusedError(SourceError):
     """The database refused to give these rows, and can take another statement."""
 
 
@@ -246,7 +246,9 @@ class DatabaseTable(Table):
         try:
             yield
         except StatementError as error:
-            raise UnreadableError(f"cannot read it: {self.told(error)}", where=self.label) from None
+            raise RowsRefusedError(
+                f"cannot read it: {self.told(error)}", where=self.label
+            ) from None
         except pl.exceptions.PolarsError:
             message = "a value does not fit its column's type. Was the table changed meanwhile?"
             raise SourceError(message, where=self.label) from None

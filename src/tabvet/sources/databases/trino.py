@@ -11,8 +11,6 @@ from tabvet.sources.databases.database import (
     Database,
     Name,
     Reading,
-    Relation,
-    Stored,
     decimal,
     statement_seconds,
 )
@@ -39,26 +37,22 @@ class Trino(Database):
     system, title = "trino", "Trino"
     sent_as_text = dict.fromkeys(("decimal", "date", "time", "datetime"), "CAST({0} AS VARCHAR)")
 
-    def columns(self, relation: Relation) -> list[Stored]:
-        return [
-            Stored(name, f"t.{self.quote(name)}", _readings(declared))
-            for name, declared, *_ in self.description(relation)
-        ]
+    def readings(self, declared: str) -> list[Reading]:
+        kind, digits = (
+            re.sub(r"\(.*\)", "", declared),
+            list(map(int, re.findall("[0-9]+", declared))),
+        )
+        if kind == "decimal":
+            return [decimal(digits[0], digits[1])]
+        reading = _READINGS.get(kind, _AS_TEXT)
+        if reading.type.kind in ("time", "datetime") and digits and digits[0] > 6:
+            rounds = f"{{0}} <> CAST({{0}} AS {declared.replace(str(digits[0]), '6')})"
+            return [reading._replace(misfit=rounds), _AS_TEXT]
+        return [reading]
 
     def tables(self, schema: Name = ()) -> list[str]:
         chosen = f" FROM {self.quote(*schema)}" if schema else ""
         return [row[0] for row in self.rows(f"SHOW TABLES{chosen}")]
-
-
-def _readings(declared: str) -> list[Reading]:
-    kind, digits = re.sub(r"\(.*\)", "", declared), list(map(int, re.findall("[0-9]+", declared)))
-    if kind == "decimal":
-        return [decimal(digits[0], digits[1])]
-    reading = _READINGS.get(kind, _AS_TEXT)
-    if reading.type.kind in ("time", "datetime") and digits and digits[0] > 6:
-        rounds = f"{{0}} <> CAST({{0}} AS {declared.replace(str(digits[0]), '6')})"
-        return [reading._replace(misfit=rounds), _AS_TEXT]
-    return [reading]
 
 
 def _prepare(connection: Any) -> list[str]:
