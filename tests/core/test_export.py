@@ -1,5 +1,7 @@
 import csv
 import json
+import sqlite3
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -165,3 +167,30 @@ def test_no_output_replaces_the_source_of_another_table(cli, write, monkeypatch,
     write("tabvet.yaml", f"tables: {{t: {{source: t.csv}}, u: {{source: {source}}}}}")
     assert cli("check", "--table", "t", option, other).exit_code == 2
     assert other.read_text() == "a\n1\n"
+
+
+RECONCILED = {
+    "tables": {
+        "ledger": {"source": "ledger.csv"},
+        "t": {
+            "columns": {"id": {"type": "int"}, "n": {"type": "int"}},
+            "rules": [{"rule": "reconcile", "against": "ledger", "key": "id"}],
+        },
+    }
+}
+
+
+def test_every_row_that_fails_reconcile_is_listed_and_quarantined(write):
+    write("ledger.csv", "id,n\n" + "".join(f"{n},1\n" for n in range(-1, 30)))
+    data = write("t.csv", "id,n\n" + "".join(f"{n},{n % 2}\n" for n in range(31)))
+    report = tabvet.check(data, RECONCILED, table="t", split="out")
+    assert report.failing_rows()["row"].to_list() == [None, *range(1, 32, 2)]
+    assert pl.read_csv("out/passed.csv")["id"].to_list() == list(range(1, 30, 2))
+
+
+def test_a_database_that_fails_reconcile_is_not_split(write):
+    write("ledger.csv", "id,n\n1,1\n")
+    with closing(sqlite3.connect("t.db")) as database:
+        database.executescript("create table t (id int, n int); insert into t values (1, 2)")
+    with pytest.raises(tabvet.TabvetError, match="nothing is split"):
+        tabvet.check("t.db#t", RECONCILED, table="t", split="out")

@@ -134,10 +134,11 @@ class _Gatherer:
                 self._add(check, pl.DataFrame(found).with_columns(severity=severity))
 
     def _gather_listed(self, check: CheckResult) -> None:
-        """A check about columns, groups or the whole table has no rows to run again."""
+        """A check that asked for no measure of rows lists its failures itself."""
         verdict = self.checked.verdicts[check.id]
         listed: list[dict[str, Any]] = [
             {
+                "row": each.row,
                 "key": _named(each.key) or None,
                 "column": each.column,
                 "value": _named(each.values) if check.rule == "sql" else each.value,

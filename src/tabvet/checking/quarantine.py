@@ -36,6 +36,8 @@ def write_split(checked: Sequence[Checked], folder: Path, inputs: Sequence[Path]
             _require_judged(each)
             assert each.scope
             table = _settled(in_report_order(each.scope.table), stack)
+            if table is not each.scope.table:
+                _require_no_reconciliation(each)
             suffix = table.kind if table.kind in ("csv", "jsonl") else "parquet"
             if suffix == "jsonl" and table.records() is None:
                 suffix = "parquet"
@@ -61,6 +63,18 @@ def _require_judged(checked: Checked) -> None:
             f"nothing is split, since there is no column {absent[0]!r} for its rules to judge",
             where=checked.report.source,
         )
+
+
+def _require_no_reconciliation(checked: Checked) -> None:
+    """Its rows were numbered in an earlier reading, if at all."""
+    for check in checked.report.checks:
+        by_rows = check.rule == "reconcile" and checked.verdicts[check.id].every_failure
+        if by_rows and check.failure_count and check.severity == "error":
+            raise UsageError(
+                f"nothing is split, since the rows that fail {check.id} cannot be found again in "
+                "a source without an order. Split an extract of it.",
+                where=checked.report.source,
+            )
 
 
 def _settled(table: Table, stack: ExitStack) -> Table:

@@ -1,8 +1,16 @@
 from fractions import Fraction
+from functools import partial
 from typing import Literal
 
 from tabvet.engines.measures import Aggregate, Study, ask
-from tabvet.engines.reconciling import Pair, RowChange, Tolerance, compare_rows, typed_like
+from tabvet.engines.reconciling import (
+    Pair,
+    RowChange,
+    RowChanges,
+    Tolerance,
+    compare_rows,
+    typed_like,
+)
 from tabvet.engines.studies import engine_for, run_study
 from tabvet.expr import Expr, build
 from tabvet.model.errors import MeasureError, SourceError
@@ -116,23 +124,28 @@ class Reconcile(RowRule, kw_only=True):
             each.table.restricted(each.condition(self.where)) if self.where else each.table
             for each in (other, scope)
         )
-        found = compare_rows(
+        compare = partial(
+            compare_rows,
             (theirs, ours),
             pairs(key or names),
             pairs(names if key else []),
             Tolerance.read(self.within),
-            max(scope.examples, 1),
         )
+        found = compare(max(scope.examples, 1))
         if not (tested := found.differing + found.unchanged):
             return untested()
-        failures = (self._failure(change, found.sensitive) for change in found.examples)
         return Verdict(
             holds=found.differing <= self.allowance(tested),
             observed=found.differing,
             tested=tested,
             failed=found.differing,
-            failures=tuple(sorted(failures, key=lambda each: (each.row is None, each.row or 0))),
+            failures=self._failures(found),
+            every_failure=lambda: self._failures(compare(found.differing)),
         )
+
+    def _failures(self, found: RowChanges) -> tuple[Failure, ...]:
+        failures = (self._failure(change, found.sensitive) for change in found.examples)
+        return tuple(sorted(failures, key=lambda each: (each.row is None, each.row or 0)))
 
     def _failure(self, change: RowChange, sensitive: tuple[str, ...]) -> Failure:
         ours = {name: after for name, (_, after) in change.cells.items()}
