@@ -74,7 +74,7 @@ WRITERS = {
     "replay": Writer("replay recipe.yaml t.csv -o clean.parquet"),
     "undo": Writer("undo t.csv", "", "fix t.csv --yes --repoint", later="fix t.csv -y --repoint"),
     "always": Writer("always label", earlier="always format"),
-    "pack new": Writer("pack new .", earlier="", key="main.py", later=f"{CHECK} -o tmp/../r.json"),
+    "pack new": Writer("pack new .", earlier="", key="main.py", later=f"{CHECK} -o r.json"),
     "pack results": Writer(PACK, key="metrics.json"),
 }
 
@@ -172,9 +172,10 @@ def records(store):
 
 
 def left_over(folder):
-    temporary = r"\.tmp$|-journal$|/\..*lock$|^tmp/"
-    paths = (path.relative_to(folder).as_posix() for path in folder.rglob("*"))
-    return [path for path in paths if re.search(temporary, f"/{path}"[path.startswith("tmp") :])]
+    """But for the four bytes with which Python tries a temporary folder, under a random name."""
+    paths = (f"/{path.relative_to(folder)}" for path in folder.rglob("*"))
+    temporary = r"\.tmp$|-journal$|/\.[^/]*lock$|^/tmp/(?!\w{8}$)"
+    return [path for path in paths if re.search(temporary, path)]
 
 
 @pytest.fixture(scope="module", params=WRITERS)

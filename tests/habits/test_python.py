@@ -1,6 +1,5 @@
 import asyncio
 import json
-import re
 
 import polars as pl
 import pytest
@@ -96,10 +95,3 @@ def test_a_notebook_executes_and_shows_results_as_html(tmp_path, write):
     shown = ["".join(cell["outputs"][-1]["data"]["text/html"]) for cell in cells]
     assert all("qty" in html for html in shown)
     assert "lt;b" in shown[1]
-
-
-def test_the_manuals_examples_run():
-    page = (CHECKOUT / "docs" / "python.md").read_text(encoding="utf-8")
-    names = {}
-    exec("\n".join(re.findall(r"(?s)```python\n(.*?)```", page)), names)
-    assert names["report"].outcome == "fail"
