@@ -40,6 +40,11 @@ FORMATS = ("text", "json", "html", "markdown", "junit", "sarif", "github")
         "history -o h.html -o h.json",
         "calibrate --json",
         "lint",
+        "check --log checks.log --split out",
+        "check --digest -o r.md -o r.html",
+        "export",
+        "export --to datapackage",
+        "hook t.csv",
     ],
 )
 def test_no_output_has_the_marker(command, cli, write, monkeypatch, caplog):
@@ -60,3 +65,16 @@ def test_no_output_has_the_marker(command, cli, write, monkeypatch, caplog):
         if p.is_file() and p.name not in ("t.csv", "u.csv")
     ]
     assert MARKER not in "".join([result.output, caplog.text, *written]).lower()
+
+
+def test_cleaning_shows_the_marker_only_in_the_data_that_it_writes(cli, write):
+    write("tabvet.yaml", "tables: {t: {source: t.csv, columns: {s: {sensitive: true}}}}")
+    cells = [MARKER] * 30 + [f" {MARKER}", MARKER.title()]
+    write("t.csv", "id,s\n" + "".join(f"{n},{s}\n" for n, s in enumerate(cells)))
+    results = [cli("fix", "t.csv", "--recipe", "r.yaml", input="a\n" * 9)]
+    commands = ["versions --changes 0 1", "versions -j", "log", "log -j", "undo -j"]
+    results += [cli(*command.split(), "t.csv") for command in commands]
+    results += [cli("replay", "r.yaml", "t.csv", "-o", "u.csv")]
+    assert all(each.stdout and each.exit_code != 2 for each in results)
+    kept = [Path(name).read_text("latin-1") for name in ("r.yaml", ".tabvet/cleaning.sqlite")]
+    assert MARKER not in "".join([*(each.output for each in results), *kept]).lower()

@@ -225,6 +225,18 @@ def test_an_unknown_database_streams_with_its_catalogs_types():
     assert database.tables() == ["customers", "orders"]
 
 
+def test_a_streamed_connection_that_is_lost_gives_no_verdict():
+    engine = alchemy()
+    table = table_in(Streamed(engine, "shop"), Source(url="", table="orders"), "shop")
+
+    @sqlalchemy.event.listens_for(engine, "after_cursor_execute")
+    def lose(connection, cursor, *statement):
+        cursor.connection.close()
+
+    (found,) = checks(table, {"paid": {"min": 0}}).values()
+    assert (found.outcome, "connection was lost" in found.message) == ("error", True)
+
+
 def test_the_sql_rule(shop):
     query = "select id, paid, ':x {table}' as note from {table} o where paid < :least; -- refunds"
     rules = [

@@ -318,6 +318,17 @@ def test_clickhouse_by_url(clickhouse):
     assert "hunter2" not in str(caught.value)
 
 
+@needs("clickhouse")
+def test_a_clickhouse_stream_that_is_cut_between_two_batches(clickhouse):
+    def first_batch(reply):
+        return reply[: reply.rindex(b"\xff" * 4, 0, -8)] if len(reply) > 1_000_000 else reply
+
+    clickhouse.command("create or replace view many as select number as n from numbers(900000)")
+    with behind_http(clickhouse, first_batch) as (url, _), pytest.raises(tabvet.TabvetError) as no:
+        tabvet.extract(f"{url}#many", "out")
+    assert "IncompleteRead" in str(no.value)
+
+
 @needs("trino")
 def test_trino_types_arrive_whole(trino):
     query = """select real '0.1' as f, array[1] as a, cast('a' as char(3)) as c, 1.10 as p,

@@ -18,7 +18,8 @@ import tabvet
 NOT_RUN = {
     "make ": "it builds an environment, and CI runs it",
     "pytest ": "it is these tests",
-    "TABVET_FUZZ_SECONDS=": "it is these tests",
+    "TABVET_FUZZ_SECONDS=": "likewise",
+    "TABVET_FAULTS=": "likewise",
     "pip install ": "it needs a package index; `--services wheel` installs tabvet",
     "python benchmarks/": "it needs data that is not part of tabvet",
     "dbt run": "it needs dbt; the rest of its line runs",

@@ -18,8 +18,11 @@ def serve():
 
 
 @contextmanager
-def behind_http(client):
-    """A URL, and the settings of each request to it, which are noted and not applied."""
+def behind_http(client, sent=lambda reply: reply):
+    """A URL, and the settings of each request to it, which are noted and not applied.
+
+    `sent` gives the part of a reply that arrives.
+    """
     settings, login = [], "Basic " + b64encode(f"app:{PASSWORD}".encode()).decode()
 
     class Handler(BaseHTTPRequestHandler):
@@ -33,7 +36,7 @@ def behind_http(client):
             self.send_response(200 if known else 403)
             self.send_header("Content-Length", str(len(reply)))
             self.end_headers()
-            self.wfile.write(reply)
+            self.wfile.write(sent(reply))
 
         def log_message(self, *arguments):
             pass

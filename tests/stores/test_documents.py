@@ -184,6 +184,17 @@ def test_cassandra_values(cassandra):
     ]
 
 
+def test_cassandra_stops_between_two_pages(cassandra, refusal, monkeypatch):
+    from cassandra import OperationTimedOut
+
+    def pages(rows):
+        yield {"id": 1}
+        raise OperationTimedOut
+
+    monkeypatch.setattr(Rows, "__iter__", pages)
+    assert "reading failed" in refusal(f"cassandra://{HOST}/shop#Orders")
+
+
 def test_cassandra_refusals(cassandra, refusal):
     assert "Did you mean 'Orders'?" in refusal(f"cassandra://{HOST}/shop#orders")
     assert "one SELECT" in refusal(f"cassandra://{HOST}/shop", "--query", "truncate orders")

@@ -312,7 +312,8 @@ def test_a_connection_lost_while_an_object_streams(web, refusal, monkeypatch):
     assert "connection to the server was lost" in refusal("gs://bucket/a.csv")
 
 
-def test_a_parquet_object_that_is_replaced_gives_no_verdict(web, refusal, monkeypatch):
+@pytest.mark.parametrize("fault, message", [("cut", "cannot read it"), ("replaced", "it changed")])
+def test_a_parquet_object_that_does_not_arrive_as_it_was(web, refusal, monkeypatch, fault, message):
     pl.DataFrame({"n": [1]}).write_parquet(file := io.BytesIO())
     content, versions = file.getvalue(), ['"1"']
 
@@ -320,11 +321,22 @@ def test_a_parquet_object_that_is_replaced_gives_no_verdict(web, refusal, monkey
         headers = {"ETag": versions[-1], "Last-Modified": "Thu, 01 Jan 2026 00:00:00 GMT"}
         if request.command == "HEAD":
             return 200, headers, content
-        versions.append('"2"')
         first, last = request.headers["Range"].removeprefix("bytes=").split("-")
         span = range(len(content))[int(first) : int(last) + 1] if first else range(len(content))
+        part = content[span[0] : span[-1] + 1]
         headers["Content-Range"] = f"bytes {span[0]}-{span[-1]}/{len(content)}"
-        return 206, headers, content[span[0] : span[-1] + 1]
+        if fault == "replaced":
+            versions.append('"2"')
+        return 206, headers | {"Content-Length": len(part)}, part[: -1 if fault == "cut" else None]
 
+    monkeypatch.setenv("POLARS_CLOUD_MAX_RETRIES", "0")
     monkeypatch.setenv("STORAGE_EMULATOR_HOST", f"http://{web(answer)}")
-    assert "changed while" in refusal("gs://bucket/a.parquet")
+    assert message in refusal("gs://bucket/a.parquet")
+
+
+def test_an_hdfs_file_that_stops_short(web, refusal):
+    def answer(request):
+        status = {"FileStatus": {"type": "FILE", "length": 100, "modificationTime": 0}}
+        return 200, {}, b"id\n1\n" if "OPEN" in request.path else json.dumps(status).encode()
+
+    assert "5 of its 100 bytes arrived" in refusal(f"webhdfs://me@{web(answer)}/a.csv")

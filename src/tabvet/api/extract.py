@@ -120,17 +120,7 @@ def _narrowed(data: object, schema: str | None, table: str | None, query: str | 
 
 def _tables_through(data: object) -> list[Table] | None:
     """Each table, where this is an open connection."""
-    if not (
-        is_database_object(data) and (databases := import_module(DATABASES)).is_connection(data)
-    ):
-        return None
-    try:
-        return [databases.from_object(data)]
-    except databases.NoSuchTableError as error:
-        if not error.tables:
-            raise
-        quoted = ('"{}"'.format(name.replace('"', '""')) for name in error.tables)
-        return [databases.from_object(data, Source(url="", table=name)) for name in quoted]
+    return import_module(DATABASES).tables_through(data) if is_database_object(data) else None
 
 
 def _passed_through(table: Table, stem: str) -> Extracted | None:

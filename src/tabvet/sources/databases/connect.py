@@ -82,6 +82,18 @@ def table_named(database: Any, part: Source | None, name: str) -> Table:
         return opened(_written(error.tables[0]))
 
 
+def tables_through(data: object) -> list[Table] | None:
+    """Each table of an open connection. None for a relation or a Spark frame."""
+    if not is_connection(data):
+        return None
+    try:
+        return [from_object(data)]
+    except NoSuchTableError as error:
+        if not error.tables:
+            raise
+        return [from_object(data, Source(url="", table=_written(name))) for name in error.tables]
+
+
 def is_connection(data: object) -> bool:
     """Whether this is a way into a database, and not itself a table."""
     return is_database_object(data) and not hasattr(type(data), "columns")
