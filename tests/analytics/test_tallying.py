@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from tabvet import analytics
-from tabvet.analytics import arrays, exact, hoard
+from tabvet.analytics import arrays, collisions, exact, hoard
 from tabvet.analytics.tallying import RunningTally
 
 ROWS = 300_000
@@ -85,3 +85,15 @@ def test_exact_answers_do_not_depend_on_the_room_for_values(monkeypatch, tmp_pat
     frame.write_parquet(tmp_path / "t.parquet", row_group_size=40_000)
     found = analytics.approx_n_unique(pl.scan_parquet(tmp_path / "t.parquet"), exact=True)
     assert found == {column.name: column.n_unique() for column in frame}
+
+
+@pytest.mark.parametrize("in_memory", [700, 5000, 10**6])
+@pytest.mark.parametrize("repeated", [None, 0, 4998])
+def test_a_shared_hash_is_found_in_any_run(monkeypatch, in_memory, repeated):
+    monkeypatch.setattr(collisions, "HASHES_IN_MEMORY", in_memory)
+    numbers = pl.Series([*range(4999), -1 if repeated is None else repeated])
+    found = collisions.Collisions()
+    for start in range(0, 5000, 1000):
+        some = numbers.slice(start, 1000)
+        found.add([some // 70, some % 70])  # many rows hold each other's cells, swapped
+    assert found.result() == (repeated is not None)

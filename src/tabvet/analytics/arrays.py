@@ -115,9 +115,10 @@ class Codebook:
         """Count the values that it knows, and give the others."""
         codes = self._codes.take(slots_of(values, len(self._codes)))
         self._counts += np.bincount(codes, minlength=len(self._counts))
-        if (guessed := self._known[pl.Series(codes)]).equals(values):
+        differs = self._known[pl.Series(codes)] != values
+        if not differs.any():
             return values.clear()
-        unknown = (guessed != values).arg_true()
+        unknown = differs.arg_true()
         np.subtract.at(self._counts, codes[unknown.to_numpy()], 1)
         return values[unknown]
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import Literal, Protocol, TypeVar
+from math import inf
+from typing import Literal, Protocol
 
 import polars as pl
 
@@ -17,7 +18,6 @@ METHODS: dict[Question, str] = {
     "top": "lossy_counting",
     "ranks": "quantile_digest",
 }
-F = TypeVar("F", pl.DataFrame, pl.LazyFrame)
 EXACT = "exact"
 _REPLAYED = 1 << 17
 
@@ -76,7 +76,8 @@ class Census:
                 whole = exact.in_order(whole)
             self._observer(whole["value"], whole["count"])
             self._keep(whole)
-            yield exact.summed([whole], top), Ranking.of(_finite(whole)) if wants_ranks else None
+            ranking = Ranking.of(_less_infinities(whole)) if wants_ranks else None
+            yield exact.summed([whole], top), ranking
         elif self._hoard is None:
             yield self._estimates(top), self._sketches.digest.ranking() if wants_ranks else None
         elif not wants_ranks and (held := self._held()) is not None:
@@ -132,6 +133,13 @@ def _one_by_one(values: pl.Series, counts: pl.Series) -> Iterator[pl.Series]:
         yield values[ends.search_sorted(ranks, "right")]
 
 
-def _finite(frame: F) -> F:
+def _less_infinities(ordered: pl.DataFrame) -> pl.DataFrame:
+    values = ordered["value"]
+    if not (len(values) and values.dtype.is_float()):
+        return ordered
+    return ordered[int(values[0] == -inf) : len(values) - (values[-1] == inf)]
+
+
+def _finite(frame: pl.LazyFrame) -> pl.LazyFrame:
     is_float = frame.collect_schema()["value"].is_float()
     return frame.filter(pl.col("value").is_finite()) if is_float else frame

@@ -62,7 +62,8 @@ def count_present(values: pl.Series, counts: pl.Series | None) -> int:
 
 
 def _as_tally(ordered: "Numbers", counts: "Numbers", dtype: pl.DataType) -> pl.DataFrame:
-    return pl.DataFrame({"value": pl.Series(ordered).cast(dtype).set_sorted(), "count": counts})
+    values = pl.Series("value", ordered).cast(dtype)
+    return pl.DataFrame([values.set_sorted(), pl.Series("count", counts)])
 
 
 def detached(values: pl.Series) -> pl.Series:
@@ -148,7 +149,7 @@ def as_floats(values: pl.Series) -> pl.Series:
         values = values.dt.cast_time_unit("us").to_physical()
     elif values.dtype == pl.Time:
         values = values.to_physical() // 1_000_000_000
-    return values.to_physical().cast(pl.Float64)
+    return (values.to_physical() if values.dtype == pl.Date else values).cast(pl.Float64)
 
 
 class Threshold(NamedTuple):
@@ -181,7 +182,7 @@ class Ranking:
             size = ends[-1] if len(ends) else 0
             if here := [rank for rank in wanted if passed <= rank < passed + size]:
                 rows = ends.search_sorted(pl.Series([rank - passed for rank in here]), "right")
-                found |= dict(zip(here, counts["value"][rows], strict=True))
+                found |= dict(zip(here, counts["value"][rows].to_list(), strict=True))
             passed += size
         return found
 
@@ -206,7 +207,7 @@ class Ranking:
         for counts in self.tallies():
             ends = pl.Series([0]).append(counts["count"].cum_sum())
             found = ends[as_floats(counts["value"]).search_sorted(_places(thresholds), "left")]
-            totals = [total + more for total, more in zip(totals, found, strict=True)]
+            totals = [total + more for total, more in zip(totals, found.to_list(), strict=True)]
         return totals
 
 

@@ -94,9 +94,9 @@ class FrequentValues:
         common = ordered[reach:][ordered[reach:] == ordered[:-reach]]
         if self._values is None:
             self._values, self._keys = values.clear(), keys[:0]
-            common = np.append(common, keys[: self._FIRST])
-        if len(common) and len(new := np.setdiff1d(runs(common)[0], self._keys)):
-            self._watch(values, keys, new)
+            common = np.sort(np.append(common, keys[: self._FIRST]))
+        if len(common):
+            self._watch(values, keys, pl.Series(runs(common)[0]))
         self._counts += ordered.searchsorted(self._keys, "right") - ordered.searchsorted(self._keys)
         if len(self._keys) > 2 * self._SHARE:
             kept = np.argsort(-self._counts, kind="stable")[: self._SHARE]
@@ -117,9 +117,11 @@ class FrequentValues:
         """A value that occurs more often than this in the batch is common."""
         return max(len(keys) // self._SHARE, 1)
 
-    def _watch(self, values: pl.Series, keys: Numbers, new: Numbers) -> None:
+    def _watch(self, values: pl.Series, keys: Numbers, common: pl.Series) -> None:
         assert self._values is not None
-        rows = pl.Series(keys).is_in(pl.Series(new).implode()).arg_true().to_numpy()
+        if (new := common.filter(~common.is_in(pl.Series(self._keys).implode()))).is_empty():
+            return
+        rows = pl.Series(keys).is_in(new.implode()).arg_true().to_numpy()
         found, first = np.unique(keys[rows], return_index=True)
         self._values = pl.concat([self._values, detached(values[rows[first]])], rechunk=True)
         self._keys = np.append(self._keys, found)

@@ -84,7 +84,10 @@ class RunningTally:
     def _plainly_too_many(self, values: pl.Series) -> bool:
         """An estimate costs a tenth of a tally, and errs by far less than this margin."""
         most = 1.1 * self._limit
-        return len(values) > most and cast(int, values.hash().approx_n_unique()) > most
+        return (
+            len(values) > most
+            and cast(int, values.head(2 * self._limit).hash().approx_n_unique()) > most
+        )
 
     def _close_book(self) -> None:
         if self._book:

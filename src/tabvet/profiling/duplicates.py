@@ -1,28 +1,28 @@
 """Repeated rows, or repeated keys with the most repeated of them."""
 
 import math
-import operator
 from collections.abc import Sequence
-from functools import reduce
-from itertools import islice
 
 import polars as pl
 
-from tabvet.analytics.suspects import HashedRows
-from tabvet.engines.measures import ROWS, Fold, Frequencies, Repeats, Study, ask
+from tabvet.analytics.streaming import collect, row_count
+from tabvet.engines.measures import ROWS, Accumulator, Fold, Frequencies, Repeats, Study, ask
 from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
+from tabvet.expr.to_polars import col
 from tabvet.expr.tree import Expr
 from tabvet.model.errors import MeasureError
 from tabvet.model.types import TEXT
 from tabvet.model.values import spell
 from tabvet.profiling.results import Duplicates, RepeatedKey
+from tabvet.sources.lazy import reading
 from tabvet.sources.table import Table
 
 MOST_KEYS = 1000
 _TRIED_ROWS, _TRIED_COLUMNS = 2000, 64
 # Far more than there are pairs of rows, since columns may well vary together.
-_VARIED_ENOUGH = 1e20
+_VARIED_ENOUGH = 1e18
+_FEW_ROWS, _HUGE_FILES_BYTES = 15_000, 1 << 30
 _BETWEEN, _NOTHING, _ESCAPE = "\x1f", "\x1e", "\x1b"
 _ESCAPES = {_ESCAPE: _ESCAPE + "e", _BETWEEN: _ESCAPE + "b", _NOTHING: _ESCAPE + "n"}
 
@@ -31,12 +31,11 @@ def repeated_rows(
     table: Table, columns: Sequence[Column], head: pl.DataFrame | None = None
 ) -> Study[Duplicates | None]:
     """None where the engine cannot compare some column's values. `head` saves reading it again."""
-    is_columnar = table.kind != "sql" and table.columnar() is not None
     telling: tuple[Expr, ...] = ()
-    if is_columnar or table.repeatable:
-        telling = _telling(table.head(_TRIED_ROWS) if head is None else head, columns)
+    if table.kind != "sql" and (table.repeatable or table.columnar() is not None):
+        telling = _telling(table, columns, head)
     try:
-        if is_columnar and telling:  # where reading even one suspect row again costs a row group
+        if telling and _is_worth_ruling_out(table):
             rows, any_shared = yield from ask(ROWS, _SharedHash(telling))
             if not any_shared:
                 return Duplicates(rows=rows[()].value, count=0)
@@ -44,6 +43,14 @@ def repeated_rows(
     except MeasureError:
         return None
     return Duplicates(rows=found.tested, count=found.failed)
+
+
+def _is_worth_ruling_out(table: Table) -> bool:
+    """Finding which rows may repeat takes more memory, and rereading one may cost a row group."""
+    if (frame := table.columnar()) is not None:
+        with reading(table.label):
+            return row_count(frame) > _FEW_ROWS
+    return sum(file.size or 0 for file in table.files) > _HUGE_FILES_BYTES
 
 
 class _SharedHash(Fold[bool]):
@@ -54,30 +61,21 @@ class _SharedHash(Fold[bool]):
     def inputs(self) -> Sequence[Expr]:
         return self.values
 
-    def start(self) -> "_Hashes":
-        return _Hashes()
+    def start(self) -> Accumulator[bool]:
+        from tabvet.analytics.collisions import Collisions
+
+        return Collisions()
 
 
-class _Hashes:
-    def __init__(self) -> None:
-        self._rows = HashedRows(among=1)
-
-    def add(self, columns: Sequence[pl.Series]) -> None:
-        hashes = reduce(operator.xor, (column.hash(seed) for seed, column in enumerate(columns)))
-        # Unnumbered, since a number would take the place of some of the hash's bits.
-        self._rows.add(hashes, pl.zeros(len(hashes), pl.get_index_type(), eager=True))
-
-    def result(self) -> bool:
-        with self._rows:
-            sharing = self._rows.suspects()
-        return sharing is None or not sharing.is_empty()
-
-
-def _telling(head: pl.DataFrame, columns: Sequence[Column]) -> tuple[Expr, ...]:
+def _telling(
+    table: Table, columns: Sequence[Column], head: pl.DataFrame | None
+) -> tuple[Expr, ...]:
     """The cells of a few columns that, going by the first rows, are enough to tell rows apart."""
-    head = head.head(_TRIED_ROWS)
-    plain = (column for column in columns if column.field.type.kind not in ("other", "null"))
-    variety = {column: _variety(head[column.name]) for column in islice(plain, _TRIED_COLUMNS)}
+    tried = [c for c in columns if c.field.type.kind not in ("other", "null")][:_TRIED_COLUMNS]
+    if head is None:
+        with reading(table.label):
+            head = collect(table.scan().select(col(c.name) for c in tried).head(_TRIED_ROWS))
+    variety = {column: _variety(head[column.name].head(_TRIED_ROWS)) for column in tried}
     telling: list[Column] = []
     for column in sorted(variety, key=lambda each: -math.log(variety[each]) / _cost(each)):
         telling.append(column)

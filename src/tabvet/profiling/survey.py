@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -125,10 +125,13 @@ class _Values:
             self.facts.zeros += total(line == 0, counts)
             self.facts.negatives += total(line < 0, counts)
         mean = total(line, counts) / rows
-        variance: Any = line.var(0) if counts is None else total((line - mean) ** 2, counts) / rows
+        if counts is None:
+            squares = cast(float, line.var(0)) * rows
+        else:
+            squares = total((apart := line - mean) * apart, counts)
         # Chan's update, which stays accurate where a sum of squares would cancel.
         step, share = mean - self._mean, rows / (self.rows + rows)
-        self._squares += variance * rows + step * (step * self.rows * share)
+        self._squares += squares + step * (step * self.rows * share)
         self._mean += step * share
 
     def finish(self, tally: pl.DataFrame | None, hoard: Hoard | None) -> None:

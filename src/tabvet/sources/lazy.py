@@ -15,9 +15,9 @@ from tabvet.model.errors import SourceError
 from tabvet.model.types import Type
 from tabvet.sources.table import FILE, LOCATION, ROW, Batch, Table
 
-BATCH_CELLS, BATCH_BYTES = 3_000_000, 32 << 20
+BATCH_CELLS, BATCH_BYTES = 6_000_000, 64 << 20
 SLICE_BYTES = 64 << 20
-_FEWEST_ROWS = 2000
+_FEWEST_ROWS, _MOST_ROWS = 2000, 1 << 18
 
 
 class LazyTable(Table):
@@ -58,7 +58,7 @@ class LazyTable(Table):
         self, frame: pl.LazyFrame, columns: Sequence[str], *, in_slices: bool
     ) -> Iterator[Batch]:
         frame = frame.select(*self._location, *map(col, columns))
-        done, most = 0, max(BATCH_CELLS // (len(columns) + 8), _FEWEST_ROWS)
+        done, most = 0, min(max(BATCH_CELLS // (len(columns) + 8), _FEWEST_ROWS), _MOST_ROWS)
         with reading(self.label):
             for read in _slices(frame) if in_slices else analytics.batches(frame, most):
                 parts = ceil(read.height / min(most, _fitting(read, BATCH_BYTES)))

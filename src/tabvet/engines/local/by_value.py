@@ -5,11 +5,11 @@ however many rows hold them.
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
-from itertools import chain
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property, partial
+from itertools import chain, zip_longest
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -17,6 +17,8 @@ from tabvet.analytics.tallying import RunningTally, distinct_limit
 from tabvet.engines.local.evaluating import Evaluator
 from tabvet.engines.measures import Fold, ValueFold, grouped, only
 from tabvet.expr.tree import Expr
+
+R = TypeVar("R")
 
 # Rows are gathered into stretches, since each call into Polars has a fixed cost.
 _STRETCH_CELLS, _FEWEST_ROWS, _MOST_ROWS = 1_600_000, 16_000, 90_000
@@ -70,7 +72,7 @@ class _Columns:
         self._waiting: list[Sequence[pl.Series]] = []
         self._rows, self._bytes = 0, 0.0
         self._pool = ThreadPoolExecutor(pl.thread_pool_size())
-        self._running: Iterator[None] | None = None
+        self._running: list[Future[None]] = []
 
     def add(self, columns: Sequence[pl.Series]) -> None:
         self._waiting.append(columns)
@@ -82,18 +84,26 @@ class _Columns:
 
     def result(self) -> dict[ValueFold[Any], Any]:
         with self._pool:
-            if self._running is None:
+            if not self._running:
                 self._feed_at_once()
-            else:
+            elif self._waiting:
                 self._hand_over()
-                list(self._running)
-            found = self._pool.map(_Column.finish, self._columns)
-            return {fold: answer for answers in found for fold, answer in answers.items()}
+            found = self._queue(column.finish for column in self._columns)
+            return {fold: answer for each in found for fold, answer in each.result().items()}
 
     def _hand_over(self) -> None:
-        # One stretch at a time keeps each column's order, and bounds memory.
-        list(self._running or ())
-        self._running = self._pool.map(_Column.add, self._columns, self._stretch())
+        stretch = zip(self._columns, self._stretch(), strict=True)
+        self._running = self._queue(partial(column.add, pieces) for column, pieces in stretch)
+
+    def _queue(self, steps: Iterable[Callable[[], R]]) -> list[Future[R]]:
+        """Start each column's next step after its last. Waiting for those bounds the memory."""
+        queued = [
+            self._pool.submit(_after, last, step)
+            for step, last in zip_longest(steps, self._running)
+        ]
+        for last in self._running:
+            last.result()
+        return queued
 
     def _feed_at_once(self) -> None:
         """A table of one stretch gains more by parsing its columns together than by tallies."""
@@ -107,6 +117,12 @@ class _Columns:
         """Each column's waiting pieces."""
         waiting, self._waiting, self._rows, self._bytes = self._waiting, [], 0, 0
         return zip(*waiting, strict=True)
+
+
+def _after(last: Future[None] | None, step: Callable[[], R]) -> R:
+    if last:
+        last.result()
+    return step()
 
 
 class _Column:
