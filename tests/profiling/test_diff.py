@@ -138,3 +138,12 @@ def test_the_command(write, cli):
     assert cli("diff", "a.csv", "a.csv", "--key", "id,v", "--exit-code").exit_code == 0
     for flags in (["--key", "idd"], ["--tolerance", "1"], ["--key", "id", "--tolerance", "-1"]):
         assert cli("diff", "a.csv", "b.csv", *flags).exit_code == 2
+
+
+def test_integers_of_different_widths_are_paired_and_compared():
+    rows = {"id": [1, 2, 2, 3], "n": [5, 6, 7, 8]}
+    narrow = pl.DataFrame(rows, schema={"id": pl.Int32, "n": pl.Int64})
+    wide = pl.DataFrame(rows | {"n": [5, 7, 6, 2**63]}, schema={"id": pl.UInt64, "n": pl.UInt64})
+    for a, b in ((narrow, wide), (wide, narrow)):
+        found = tabvet.diff(a, b, key="id").rows
+        assert (found.unchanged, found.changed, found.added, found.removed) == (3, 1, 0, 0)

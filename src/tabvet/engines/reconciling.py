@@ -6,7 +6,7 @@ and pairs are found a part at a time, so memory is bounded.
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 from math import ceil
@@ -17,21 +17,24 @@ from msgspec import Struct, structs
 
 from tabvet.analytics.spill import MEMORY_BYTES, Spool, partitioned
 from tabvet.analytics.suspects import fingerprint
+from tabvet.engines.local.evaluating import Evaluator
 from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import dtype_of, to_polars
 from tabvet.expr.tree import Expr, Field
+from tabvet.expr.tree import Literal as Constant
 from tabvet.model.errors import ContractError, MeasureError
 from tabvet.model.threads import ahead
-from tabvet.model.types import OTHER, REAL, TEXT, Spelling
+from tabvet.model.types import INT, NULL, OTHER, REAL, TEXT, Spelling
 from tabvet.model.values import spell
-from tabvet.sources.table import ROW, Table
+from tabvet.sources.table import ROW, Batch, Table
 
 CELLS_IN_MEMORY = 3_000_000
 _BUCKETS = 16
 Change = Literal["added", "removed", "changed"]
 Pair = tuple[Column, Column]
 _AFTER, _TURN = "_after", "turn"
+_NO_TEXT = Constant(TEXT, None)
 
 
 class Tolerance(NamedTuple):
@@ -111,14 +114,19 @@ def compare_rows(
     columns: Sequence[Pair],
     tolerance: Tolerance,
     examples: int,
+    fitting: Container[Column] = (),
 ) -> RowChanges:
-    """Missing values equal each other. Rows that share a key are paired, identical ones first."""
+    """Missing values equal each other. Rows that share a key are paired, identical ones first.
+
+    The `fitting` columns are known to have no cell that fails its type.
+    """
     keys = [_compared(pair, f"key{at}") for at, pair in enumerate(key)]
     cells = [_compared(pair, f"cell{at}") for at, pair in enumerate(columns)]
-    misfits = [each for at, pair in enumerate(columns) if (each := _misfits(pair, f"text{at}"))]
-    keys += [each for at, pair in enumerate(key) if (each := _misfits(pair, f"odd{at}"))]
+    misfits = [*_misfits(columns, "text", fitting)]
+    keys += _misfits(key, "odd", fitting)
     judge = _Judge(keys, [*cells, *misfits], tolerance, examples)
-    held, hashed = [*keys, *cells, *misfits], fingerprint([each.slot for each in keys])
+    held = [*keys, *cells, *misfits]
+    hashed = fingerprint([_widest(each) for each in keys])
     with _errors(), ExitStack() as stack:
         budget = MEMORY_BYTES // 2 // _BUCKETS
         sides = [[stack.enter_context(Spool(budget)) for _ in range(_BUCKETS)] for _ in tables]
@@ -156,12 +164,19 @@ def _compared(pair: Pair, slot: str) -> _Compared:
     return _Compared(pair[1].name, slot, (before, after), secret)
 
 
-def _misfits(pair: Pair, slot: str) -> _Compared | None:
+def _misfits(pairs: Sequence[Pair], slot: str, fitting: Container[Column]) -> Iterator[_Compared]:
     """Cells that fail their type have no value, so their texts are compared."""
-    if any(c.field.type == OTHER for c in pair) or all(c.value == c.cell for c in pair):
-        return None
-    before, after = (build.if_(build.is_null(c.value), functions.text(c.cell)) for c in pair)
-    return _compared(pair, slot)._replace(values=(before, after))
+
+    def text_of(column: Column) -> Expr:
+        if column in fitting or column.value == column.cell:
+            return _NO_TEXT
+        return build.if_(build.is_null(column.value), functions.text(column.cell))
+
+    for at, pair in enumerate(pairs):
+        if all(column.field.type != OTHER for column in pair):
+            before, after = map(text_of, pair)
+            if not before == after == _NO_TEXT:
+                yield _compared(pair, f"{slot}{at}")._replace(values=(before, after))
 
 
 def _deal(
@@ -170,26 +185,37 @@ def _deal(
     """Set the table's rows aside by the hash of their key, and count them."""
     values = {each.slot: each.values[side] for each in held}
     names = list(dict.fromkeys(field.name for field in build.fields_of(*values.values())))
-    columns = {slot: _held(value) for slot, value in values.items()}
-    rows = 0
-    for _, done in ahead(lambda batch: batch.rows.select(ROW, **columns), table.batches(names)):
-        batch = done.result()
-        dealt = batch.with_columns(bucket=hashed % _BUCKETS).partition_by(
+    evaluator = Evaluator([*values.values()])
+    columns = {slot: _held(value, evaluator.computed) for slot, value in values.items()}
+
+    def dealt(batch: Batch) -> dict[tuple[Any, ...], pl.DataFrame]:
+        rows = evaluator.evaluate(batch.rows).select(ROW, **columns)
+        parts = rows.with_columns(bucket=hashed % _BUCKETS).partition_by(
             "bucket", as_dict=True, include_key=False
         )
-        for number, bucket in enumerate(buckets):
-            if (number,) in dealt or not rows:
-                bucket.append(dealt.get((number,), batch.clear()))
-        rows += batch.height
-    return rows
+        return {(number,): rows.clear() for number in range(_BUCKETS)} | parts
+
+    count = 0
+    for batch, done in ahead(dealt, table.batches(names)):
+        for (number,), rows in done.result().items():
+            buckets[number].append(rows)
+        count += batch.rows.height
+    return count
 
 
-def _held(value: Expr) -> pl.Expr:
-    """One kind can be stored in several widths, and only equal ones hash alike."""
+def _held(value: Expr, computed: Mapping[Expr, str]) -> pl.Expr:
+    column = to_polars(value, computed)
     if value.type == OTHER:
-        return pl.when(to_polars(value).is_not_null()).then(to_polars(value).hash().cast(pl.String))
-    wide = {"int": pl.Int128, "null": pl.String}.get(value.type.kind)
-    return to_polars(value).cast(wide or dtype_of(value.type))
+        return pl.when(column.is_not_null()).then(column.hash().cast(pl.String))
+    if value.type == INT:  # few need 128 bits, so they keep their width
+        return column
+    return column.cast(pl.String if value.type == NULL else dtype_of(value.type))
+
+
+def _widest(compared: _Compared) -> pl.Expr:
+    """Integers are stored in two widths, and only equal ones hash alike."""
+    column = pl.col(compared.slot)
+    return column.cast(pl.Int128) if compared.values[0].type == INT else column
 
 
 class _Judge:
@@ -208,17 +234,19 @@ class _Judge:
         self._first: list[pl.DataFrame] = []
 
     def add(self, before: pl.DataFrame, after: pl.DataFrame) -> None:
+        key = pl.struct(self._on) if self._on[1:] else pl.col(self._on)
         repeated = [
-            side.select(self._on).filter(~pl.struct(self._on).is_first_distinct())
-            for side in (before, after)
+            side.select(self._on).filter(~key.is_first_distinct()) for side in (before, after)
         ]
         if not (count := sum(map(len, repeated))):
             self._judge(before, after, self._on)
             return
         self._counts["repeated_keys"] += count
         # A shared hash only sends a row the slower way, which is right for any row.
-        hashed = fingerprint(self._on)
-        is_shared = hashed.is_in(pl.concat(repeated).select(hashed).to_series().implode())
+        hashed = fingerprint([_widest(each) for each in self._keys])
+        is_shared = hashed.is_in(
+            pl.concat(r.select(hashed) for r in repeated).to_series().implode()
+        )
         self._judge(before.filter(~is_shared), after.filter(~is_shared), self._on)
         ours, theirs = self._without_twins(before.filter(is_shared), after.filter(is_shared))
         self._judge(_in_turns(ours, self._on), _in_turns(theirs, self._on), [*self._on, _TURN])

@@ -126,7 +126,14 @@ def compare(
         columns = {was: (before.columns[was], after.columns[now]) for was, now in pairs.items()}
         others = [pair for was, pair in columns.items() if was not in keyed]
         tables = (a.table, b.table)
-        rows = compare_rows(tables, [columns[was] for was in keyed], others, tolerance, examples)
+        fitting = {
+            side.columns[each.name]
+            for side in (before, after)
+            for each in side.profile.columns
+            if not each.invalid
+        }
+        keys = [columns[was] for was in keyed]
+        rows = compare_rows(tables, keys, others, tolerance, examples, fitting)
     a.table.require_unchanged()
     b.table.require_unchanged()
     notes = [f"{s.profile.source}: {note}" for s in (before, after) for note in s.profile.notes]
