@@ -277,3 +277,9 @@ def test_a_contract_repeats_no_fix_and_checks_the_file_written(cli, write):
     assert (fixes["duplicate_id"].op, fixes["contract"]) == ("drop_rows", None)
     done = cli("fix", "--yes", "-o", "fixed.csv")
     assert (done.exit_code, "fixed.csv:3" in done.stdout) == (1, True)
+
+
+def test_the_advice_to_fix_mentions_the_options_that_the_findings_rest_on(people, cli):
+    assert cli("scan", people).stderr.endswith("tabvet fix people.csv\n")
+    advice = cli("scan", people, "-d", ",", "--id", "name").stderr
+    assert advice.endswith("tabvet fix people.csv (with the same --delim, --id)\n")

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tabvet.agent.scopes import Grant
+from tabvet.agent.scopes import Grant, holds
 
 _NEW_USER, _NEW_NETWORK = 0x10000000, 0x40000000
 _NO_NEW_PRIVILEGES = 38
@@ -111,7 +111,7 @@ def _landlock(libc: ctypes.CDLL, readable: Sequence[str], scratch: str, network:
 
 def _audit(grant: Grant, trusted: Sequence[str], scratch: str) -> None:
     def within(path: str, roots: Sequence[str]) -> bool:
-        return any(f"{path}{os.sep}".startswith(f"{root}{os.sep}") for root in roots)
+        return any(holds(root, path) for root in roots)
 
     def watch(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and not isinstance(arguments[0], int):

@@ -35,7 +35,7 @@ class Grant(Struct, frozen=True, kw_only=True):
 
     def allows(self, written: str) -> bool:
         place = resolved(written, self.workspace)
-        below = [place[len(root) :] for root in self.places if _holds(root, place)]
+        below = [place[len(root) :] for root in self.places if holds(root, place)]
         # `.env`, `.git` and the state folder are in scope only where they are named themselves.
         if all(re.search(r"(^|[/\\])\.", unquote(rest)) for rest in below):
             return False
@@ -115,9 +115,9 @@ def _patterns(written: str, workspace: str, places: Iterable[str]) -> list[str]:
 
 def _shared(ours: Iterable[str], theirs: Iterable[str]) -> set[str]:
     pairs = [(a, b) for a in ours for b in theirs]
-    return {b for a, b in pairs if _holds(a, b)} | {a for a, b in pairs if _holds(b, a)}
+    return {b for a, b in pairs if holds(a, b)} | {a for a, b in pairs if holds(b, a)}
 
 
-def _holds(root: str, place: str) -> bool:
+def holds(root: str, place: str) -> bool:
     separator = "/" if "://" in root else os.sep
     return f"{place}{separator}".startswith(root.rstrip(separator) + separator)

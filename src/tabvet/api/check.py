@@ -16,7 +16,7 @@ from tabvet.engines.studies import DEFAULT_EXAMPLES
 from tabvet.model.errors import UsageError
 from tabvet.model.results import ExportError, Report
 from tabvet.model.values import instant
-from tabvet.render.log import log_report
+from tabvet.render.logger import log_report
 
 
 def check(

@@ -1,7 +1,8 @@
 """What the cleaning commands share: their options, and asking a person for verdicts."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -62,7 +63,21 @@ def model_of(flags: dict[str, Any]) -> "Model | None":
     return Model(flags["llm"], flags["llm_model"], flags["llm_timeout"]) if flags["llm"] else None
 
 
-def resumed(
+def with_session(function: Callable[..., None]) -> Callable[..., None]:
+    """For a command about earlier cleaning. It gets a `session` for DATA, and `as_json`."""
+
+    @click.argument("data", required=False)
+    @subject_options
+    @wraps(function)
+    def command(
+        data: str | None, contract: str, table: str | None, csv: dict[str, object], **rest: Any
+    ) -> None:
+        function(_resumed(data, contract, table, csv), **rest)
+
+    return command
+
+
+def _resumed(
     data: str | None, contract: str, table: str | None, csv: dict[str, object]
 ) -> "Session":
     """With no data and no contract, that of the one table that has been cleaned here."""

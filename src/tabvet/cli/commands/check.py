@@ -86,7 +86,7 @@ def command(
     from tabvet.checking.targets import input_files
     from tabvet.model.results import ExportError
     from tabvet.render import FORMAT_OF_SUFFIX
-    from tabvet.render.log import logging_to
+    from tabvet.render.logger import logging_to
     from tabvet.render.wording import advice
 
     terms = tabvet.Contract.load(contract, allow_sql=allow_sql, allow_env=allow_env)

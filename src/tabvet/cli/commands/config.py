@@ -1,6 +1,6 @@
 import click
 
-from tabvet.cli import governed, shared
+from tabvet.cli import replies, shared
 
 
 @click.group("config")
@@ -32,9 +32,9 @@ def get(key: str, contract: str, as_json: bool) -> None:
     """
     from tabvet.agent import config
 
-    with governed.errors_as_json():
+    with replies.errors_as_json():
         found = config.load_config(config.locate(contract)[0])
-        governed.print_json(config.effective_value(found, key))
+        replies.print_json(config.effective_value(found, key))
 
 
 # A value such as -1 is no option.
@@ -53,9 +53,9 @@ def set_(key: str, value: str, contract: str, as_json: bool) -> None:
     """
     from tabvet.agent import config
 
-    with governed.errors_as_json():
+    with replies.errors_as_json():
         changed = config.set_value(config.locate(contract)[0], key, value)
-        governed.print_json(config.effective_value(changed, key))
+        replies.print_json(config.effective_value(changed, key))
 
 
 @command.command("unset")
@@ -71,7 +71,7 @@ def unset(key: str, contract: str, as_json: bool) -> None:
     """
     from tabvet.agent import config
 
-    with governed.errors_as_json():
+    with replies.errors_as_json():
         config.unset_value(config.locate(contract)[0], key)
     if as_json:
-        governed.print_json({"unset": key})
+        replies.print_json({"unset": key})

@@ -1,12 +1,15 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from tabvet.cli import cleaning, shared
 
+if TYPE_CHECKING:
+    from tabvet.cleaning import Session
+
 
 @click.command("log")
-@click.argument("data", required=False)
 @click.option(
     "--format", type=click.Choice(["text", "csv", "json"]), help="What to print or write."
 )
@@ -16,16 +19,8 @@ from tabvet.cli import cleaning, shared
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write to this file, in the format that its extension names.",
 )
-@cleaning.subject_options
-def command(
-    data: str | None,
-    format: str | None,
-    output: Path | None,
-    contract: str,
-    table: str | None,
-    as_json: bool,
-    csv: dict[str, object],
-) -> None:
+@cleaning.with_session
+def command(session: "Session", format: str | None, output: Path | None, as_json: bool) -> None:
     """Show who allowed, skipped or undid which fix, and when.
 
     \b
@@ -35,7 +30,6 @@ def command(
     """
     from tabvet.cleaning.results import Log
 
-    session = cleaning.resumed(data, contract, table, csv)
     if output:
         session.refuse_overwrite(output)
     shared.emit(Log(session.log()), as_json, format, filter(None, [output]))

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from tabvet.cli import governed, shared
+from tabvet.cli import replies, shared
 
 
 @click.command("mcp")
@@ -30,7 +30,7 @@ def command(
 
     with Host(contract, tools=tools or None, paths=paths or None, **task) as host:
         if as_json:
-            governed.print_json({"tools": host.tools})
+            replies.print_json({"tools": host.tools})
             return
         from tabvet.agent.server import serve
 

@@ -2,7 +2,7 @@ from typing import BinaryIO
 
 import click
 
-from tabvet.cli import governed, shared
+from tabvet.cli import replies, shared
 
 
 @click.command("receipts")
@@ -53,11 +53,11 @@ def command(
         result = {"receipts": [receipt.to_dict() for receipt in found]}
         said = "" if found else "There are no receipts."
     if as_json:
-        governed.print_json(result)
+        replies.print_json(result)
     else:
         lines = [
             f"{r.started_at}  {r.id}  {r.task}  {r.tool:<10}  {r.outcome} {r.error or ''}".rstrip()
             for r in found
         ]
-        click.echo("\n".join(map(printable, filter(None, [said, *lines]))))
+        shared.show("\n".join(map(printable, filter(None, [said, *lines]))))
     raise SystemExit(int(bool(report) and not found))

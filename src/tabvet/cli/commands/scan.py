@@ -11,6 +11,18 @@ def _count_or_all(ctx: click.Context, option: click.Parameter, value: str) -> in
     return None if value == "all" else int(value)
 
 
+def _options_given() -> str:
+    """`fix` would find other things without them."""
+    ctx, own = click.get_current_context(), ("current", "max_cells")
+    flags = [
+        max(option.opts, key=len)
+        for option in ctx.command.params
+        if isinstance(option, click.Option) and option.name not in own
+        if ctx.get_parameter_source(str(option.name)) == click.core.ParameterSource.COMMANDLINE
+    ]
+    return f" (with the same {', '.join(flags)})" if flags else ""
+
+
 @click.command("scan")
 @click.argument("data", required=False)
 @click.option("--current", is_flag=True, help="Scan the latest that `fix` has made of DATA.")
@@ -61,5 +73,6 @@ def command(
         )
     shared.emit(found, as_json)
     if not as_json and any(finding.fix for finding in found.findings):
-        shared.advise(f"To decide on each fix: tabvet fix {shlex.quote(found.source)}")
+        named = f" {shlex.quote(found.source)}" if data else ""
+        shared.advise(f"To decide on each fix: tabvet fix{named}{_options_given()}")
     raise SystemExit(found.exit_code())

@@ -1,6 +1,6 @@
 import click
 
-from tabvet.cli import governed, shared
+from tabvet.cli import replies, shared
 
 
 @click.command("snapshot")
@@ -29,9 +29,9 @@ def command(file: str, contract: str, schema: str | None, as_json: bool) -> None
     from tabvet.snapshot.errors import INVALID_INPUT
 
     if schema:
-        governed.print_json(input_schema() if schema == "input" else policy_schema())
+        replies.print_json(input_schema() if schema == "input" else policy_schema())
         return
-    with governed.errors_as_json():
+    with replies.errors_as_json():
         policy = load_config(locate(contract)[0]).snapshot
         try:
             with click.open_file(file, "rb") as stream:
@@ -41,5 +41,5 @@ def command(file: str, contract: str, schema: str | None, as_json: bool) -> None
                 INVALID_INPUT, f"cannot read it: {error.strerror}", where=file
             ) from None
         report = tabvet.check_snapshot(content, policy)
-    governed.print_json(report)
+    replies.print_json(report)
     raise SystemExit(report.exit_code())

@@ -1,20 +1,17 @@
+from typing import TYPE_CHECKING
+
 import click
 
 from tabvet.cli import cleaning, shared
 
+if TYPE_CHECKING:
+    from tabvet.cleaning import Session
+
 
 @click.command("undo")
-@click.argument("data", required=False)
 @click.option("-o", "--output", metavar="FILE", help="Write the restored version to this file.")
-@cleaning.subject_options
-def command(
-    data: str | None,
-    output: str | None,
-    contract: str,
-    table: str | None,
-    as_json: bool,
-    csv: dict[str, object],
-) -> None:
+@cleaning.with_session
+def command(session: "Session", output: str | None, as_json: bool) -> None:
     """Go back to the version before the current one.
 
     A contract that was repointed follows. The undone version stays listed.
@@ -26,7 +23,6 @@ def command(
     """
     from tabvet.cleaning.results import Timeline
 
-    session = cleaning.resumed(data, contract, table, csv)
     if output:
         session.require_writable(output)
     session.undo()

@@ -1,10 +1,14 @@
+from typing import TYPE_CHECKING
+
 import click
 
 from tabvet.cli import cleaning, shared
 
+if TYPE_CHECKING:
+    from tabvet.cleaning import Session
+
 
 @click.command("versions")
-@click.argument("data", required=False)
 @click.option(
     "--changes",
     nargs=2,
@@ -12,15 +16,8 @@ from tabvet.cli import cleaning, shared
     metavar="FROM TO",
     help="Show the cells that differ between two versions.",
 )
-@cleaning.subject_options
-def command(
-    data: str | None,
-    changes: tuple[int, int] | None,
-    contract: str,
-    table: str | None,
-    as_json: bool,
-    csv: dict[str, object],
-) -> None:
+@cleaning.with_session
+def command(session: "Session", changes: tuple[int, int] | None, as_json: bool) -> None:
     """List the versions that `fix` has made. The current one has a star.
 
     \b
@@ -30,5 +27,4 @@ def command(
     """
     from tabvet.cleaning.results import Timeline
 
-    session = cleaning.resumed(data, contract, table, csv)
     shared.emit(session.changes(*changes) if changes else Timeline.of(session), as_json)

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import click
-
 from tabvet.cli import shared
 
 
 def print_json(value: object) -> None:
     from tabvet.snapshot.encoding import encode
 
-    click.echo(encode(value))
+    shared.show(encode(value))
 
 
 @contextmanager
