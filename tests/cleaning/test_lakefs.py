@@ -64,6 +64,12 @@ def test_each_version_and_undo_is_a_commit(people, lake, cli):
     assert lake.commits == [{"tables/people.csv": each} for each in (cleaned, people.read_bytes())]
 
 
+def test_files_that_differ_after_a_dot_do_not_overwrite_each_other(people, write, lake, cli):
+    for year in (2024, 2025):
+        cli("fix", write(f"people.{year}.csv", people.read_bytes()), "--yes", "--store", STORE)
+    assert {"tables/people.2024.csv", "tables/people.2025.csv"} <= set().union(*lake.commits)
+
+
 @pytest.mark.parametrize(
     ("store", "secret", "staged", "message"),
     [

@@ -212,3 +212,53 @@ def test_no_rule_approves_high_or_warning(write, tmp_path_factory, rows):
         each for each in scan.findings if each.risk in ("low", "medium")
     ]
     assert not applied.version or not applied.version.rows_dropped
+
+
+def test_a_column_that_is_marked_sensitive_later_is_withheld_from_the_past(write):
+    rows = [
+        f"k{n % 4},{'' if n == 9 else 'v' + str(n % 4)},{'Secret' if n else 'SECRET'}"
+        for n in range(40)
+    ]
+    path = write("t.csv", "\n".join(["key_id,v,word", *rows]))
+    allow(Session(path), "label", "dependency")
+
+    def shown():
+        session = Session(path)
+        return json.dumps(
+            [e.to_dict() for e in (session.recipe(), *session.log(), *session.versions())]
+        )
+
+    assert "Secret" in shown() and '"k1"' in shown()
+    write(
+        "tabvet.yaml",
+        "tables: {t: {columns: {word: {sensitive: true}, key_id: {sensitive: true}}}}",
+    )
+    assert "secret" not in shown().lower() and '"k1"' not in shown()
+    assert Session(path).recipe().notes == (
+        "2 of the fixes are left out, since they list sensitive values",
+    )
+
+
+def test_a_sensitive_column_keeps_the_name_that_the_contract_knows(write):
+    write("tabvet.yaml", "tables: {t: {columns: {prÃ©nom: {sensitive: true}}}}")
+    found = Session(write("t.csv", "prÃ©nom,annÃ©e\nAnn,1\n")).scan().findings
+    assert [each.column for each in found if each.kind == "name"] == ["annÃ©e"]
+
+
+def test_replay_drops_no_row_for_a_blank_that_its_round_fills(write):
+    rows = [f"k{n % 4},{'' if n == 9 else 'v' + str(n % 4)},{n}" for n in range(40)]
+    session = Session(path := write("t.csv", "\n".join(["key_id,v,n", *rows, "k9,,40", ""])))
+    filled, empty = session.scan().findings
+    assert empty.evidence == "2 of 41 cells are empty; other findings have a fix for 1 of them"
+    dropping = session.choose(empty.id, len(empty.alternatives) - 1)
+    made = session.apply(session.scan().digest, {filled.id: "allow", dropping.id: "allow"}).version
+    assert (made.cells_changed, made.rows_dropped) == (1, 1)
+    tabvet.replay(session.recipe(), path, "again.csv", allow=[filled.id, dropping.id])
+    assert Path("again.csv").read_bytes() == content(session)
+
+
+def test_findings_and_notes_say_where(write):
+    write("tabvet.yaml", "tables: {t: {columns: {a: {}}}}")
+    scan = Session(write("t.csv", "a,b\n1,2\n3\n4,5\n6\n")).scan()
+    assert scan.notes == ("2 malformed records not scanned; the first is at line 3",)
+    assert "schema warns: 'b' is not in the contract" in [each.evidence for each in scan.findings]

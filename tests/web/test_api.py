@@ -157,7 +157,7 @@ def test_a_file_dropped_again_has_its_versions(serve, people):
     table.apply(scan, {found["label", "gender"]["id"]: "allow"})
     later = serve()
     (offer,) = later.get("/api/workspace").json()["tables"]
-    assert later.upload("people.csv", people.read_bytes()).json() == offer
+    assert later.upload("people.csv", people.read_bytes()).json()["id"] == offer["id"]
     assert later.table(offer["id"]).get("/versions").json()["current"] == 1
 
 
@@ -173,3 +173,18 @@ def test_every_address_is_documented():
     page = (HERE.parents[1] / "docs" / "app.md").read_text(encoding="utf-8")
     served = {(method, route.path) for route in ROUTES for method in route.methods - {"HEAD"}}
     assert set(re.findall(r"^\| `([A-Z]+) /api([^`?]+)", page, re.M)) == served
+
+
+def test_a_download_is_named_after_the_whole_of_the_file(serve, people):
+    app = serve()
+    table = app.table(app.upload("people.2024.csv", people.read_bytes()).json()["id"])
+    headers = table.get("/download", what=".csv").headers
+    assert 'filename="people.2024.clean.csv"' in headers["content-disposition"]
+
+
+def test_masked_columns_cannot_be_unmasked_before_the_table_is_first_shown(serve, people, write):
+    write("tabvet.yaml", "tables: {t: {columns: {city: {sensitive: true}}}}")
+    app = serve()
+    table = app.table(app.upload("people.csv", people.read_bytes()).json()["id"])
+    assert app.put(f"{table.base}/reading", json={"csv": {"header": False}}).status_code == 400
+    assert set(table.column(3)) == {None}

@@ -6,6 +6,7 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
+import openpyxl
 import pytest
 from playwright.sync_api import expect
 from servers import browser
@@ -331,3 +332,19 @@ def test_an_unreadable_file_can_be_read_another_way(serve, visit, write):
     page.get_by_label("Encoding").select_option("cp1252")
     press(page, "Read it this way")
     expect(page.get_by_role("gridcell")).to_have_text("café")
+
+
+def test_a_workbook_has_a_menu_of_sheets_each_with_its_own_versions(serve, visit, tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, city in ((book.active, " Oslo"), (book.create_sheet("Peru"), "Lima")):
+        for row in (["n", "city"], [1, city]):
+            sheet.append(row)
+    book.save(tmp_path / "book.xlsx")
+    page = visit(serve())
+    page.locator("input[type=file]").set_input_files(tmp_path / "book.xlsx")
+    fix_and_run(page, 1)
+    for sheet, city, version in (("Peru", "Lima", "original"), ("Sheet", "Oslo", "version 1")):
+        page.get_by_role("combobox", name="Sheet").select_option(sheet)
+        expect(page.get_by_role("gridcell", name=city)).to_be_visible()
+        expect(page.locator(".version")).to_have_text(version)
+        expect(page.locator("body")).not_to_contain_text("#NAME")

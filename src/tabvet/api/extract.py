@@ -18,7 +18,7 @@ from tabvet.contract.model import TableSpec
 from tabvet.model.errors import UsageError
 from tabvet.model.names import match_names
 from tabvet.profiling.typing import infer_spellings
-from tabvet.sources.catalogue import DATABASES, FORMATS, scheme_of
+from tabvet.sources.catalogue import DATABASES, scheme_of, stem_of
 from tabvet.sources.extraction import Drafts, Extracted, Extraction, drafting, parts_name
 from tabvet.sources.lazy import type_of
 from tabvet.sources.listing import tables_in
@@ -196,8 +196,7 @@ def _name_of(data: object, table: Table) -> str:
         return data.table or ("query" if data.query else Path(table.label).name)
     stems = (re.sub(r"[*?].*", "", s) for s in re.split(r"[/\\]", table.label.partition("#")[0]))
     path = Path(next((stem for stem in reversed(list(stems)) if stem.strip(".")), "data"))
-    known = [at for at, suffix in enumerate(path.suffixes) if suffix.lower() in FORMATS]
-    stem = path.name.removesuffix("".join(path.suffixes[known[-1] :])) if known else path.name
+    stem = stem_of(path.name)
     return f"{stem} {data.sheet or (data.table if table.kind == 'excel' else None) or ''}"
 
 

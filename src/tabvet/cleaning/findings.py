@@ -15,6 +15,7 @@ from tabvet.model.errors import UsageError, did_you_mean
 
 SCAN_VERSION = 1
 DEFAULT_CELLS = 20
+WITHHELD = "the values are sensitive"
 _FEW_CELLS = 2_000  # Python counts these in less time than Polars takes to start
 
 
@@ -101,7 +102,7 @@ class Finding:
         if (fix := fix or self.fix) is None:
             return None
         if self.sensitive and is_by_value(fix):
-            return {"op": fix.op, "column": self.column, "description": fix.op.replace("_", " ")}
+            return {"op": fix.op, "column": self.column, "description": fix.describe_discreetly()}
         return fix.to_dict() | {"description": fix.describe()}
 
     def choosing(self, alternative: int) -> Self:

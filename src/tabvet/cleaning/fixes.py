@@ -27,6 +27,10 @@ class _Fix(Options, tag_field="op", kw_only=True):
     def describe(self) -> str:
         raise NotImplementedError
 
+    def describe_discreetly(self) -> str:
+        """Without any value of its column."""
+        return self.describe()
+
     def least_risk(self) -> Risk:
         """What no detector, model or recipe can talk this fix's risk below."""
         return "medium"
@@ -75,6 +79,9 @@ class Replace(Edit, tag="replace", kw_only=True):
         pairs = [f"{old!r} with {new!r}" for old, new in self.values.items()]
         return f"replace {listed(pairs)}"
 
+    def describe_discreetly(self) -> str:
+        return "replace these values with the usual ones" if self.key is None else self.describe()
+
     def least_risk(self) -> Risk:
         return "medium" if self.key is None else "high"
 
@@ -102,6 +109,9 @@ class Standardise(Edit, tag="standardise", kw_only=True):
         if spelling := self.numbers or self.dates:
             return spelling.describe()
         return f"spell each as {listed(list(map(repr, self.labels)))}"
+
+    def describe_discreetly(self) -> str:
+        return "give each label one spelling" if self.labels else self.describe()
 
     def text(self) -> pl.Expr:
         if spelling := self.numbers or self.dates:
@@ -136,6 +146,9 @@ class SetMissing(Edit, tag="set_missing", kw_only=True):
             return "make tokens such as 'N/A' missing"
         return f"make {listed(list(map(repr, self.values)))} missing"
 
+    def describe_discreetly(self) -> str:
+        return self.describe() if self.tokens else "make these values missing"
+
     def least_risk(self) -> Risk:
         return "medium" if self.values else "low"
 
@@ -153,6 +166,9 @@ class Impute(Edit, tag="impute", kw_only=True):
     def describe(self) -> str:
         source = "" if self.method == "constant" else f"the {self.method}, "
         return f"fill with {source}{self.value!r}"
+
+    def describe_discreetly(self) -> str:
+        return f"fill with {'a' if self.method == 'constant' else 'the'} {self.method}"
 
     def least_risk(self) -> Risk:
         return "high"
@@ -180,6 +196,9 @@ class Clamp(Edit, tag="clamp", kw_only=True):
     def describe(self) -> str:
         return f"clamp to {self.min or ''}..{self.max or ''}"
 
+    def describe_discreetly(self) -> str:
+        return "clamp to the range"
+
     def least_risk(self) -> Risk:
         return "warning"
 
@@ -199,7 +218,9 @@ class DropRows(_Fix, tag="drop_rows", kw_only=True):
     def describe(self) -> str:
         if self.values:
             return "drop these rows"
-        return f"keep the first row of each {'set' if self.column is None else repr(self.column)}"
+        if self.column is None:
+            return "keep only the first of rows that are the same"
+        return f"keep the first row of each {self.column!r}"
 
     def least_risk(self) -> Risk:
         return "high"

@@ -30,6 +30,18 @@ BARE = VALUE.str.strip_chars()
 FOLDED = BARE.str.to_lowercase()
 
 
+class Malformed(NamedTuple):
+    """The records that could not be read as rows, and where the first is, in words."""
+
+    total: int = 0
+    first: str | None = None
+
+    def including(self, batch: Batch) -> "Malformed":
+        lost = [flaw for flaw in batch.flaws if flaw.fatal and flaw.row is not None]
+        places = (f"line {flaw.line}" if flaw.line else f"row {flaw.row}" for flaw in lost)
+        return Malformed(self.total + len(lost), self.first or next(places, None))
+
+
 class Cells(NamedTuple):
     """A column's text: the `values` themselves or, with `codes`, the value at each of those."""
 
@@ -61,7 +73,7 @@ class Grid:
         dictionaries: Mapping[str, pl.Series],
         *,
         size: int,
-        malformed: int,
+        malformed: Malformed,
         is_whole: bool,
     ) -> None:
         self.types, self.size, self.malformed = types, size, malformed
@@ -148,10 +160,10 @@ def _spooled(table: Table, spool: Spool) -> Grid:
     # Code 0 is null's.
     codes = [(col(n).cast(none.dtype).to_physical() + 1).fill_null(0) for n, none in coded.items()]
     work = ahead(lambda each: as_texts(each).with_columns(codes), chain([first], batches), 1)
-    malformed = size = 0
+    malformed, size = Malformed(), 0
     for batch, stored in work:
         spool.append(rows := stored.result())
-        malformed += batch.records - rows.height
+        malformed = malformed.including(batch)
         size += int(rows.estimated_size()) + _VIEW_BYTES * rows.height * (len(types) - len(coded))
     table.require_unchanged()
     dictionaries = {name: _dictionary(none.dtype) for name, none in coded.items()}

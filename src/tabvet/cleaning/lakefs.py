@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import PurePosixPath
 from typing import Any
 
 from tabvet.cleaning.ledger import Version
@@ -41,13 +40,13 @@ class Branch:
             self._sdk.Configuration(host, username=key, password=secret)
         )  # type: ignore[no-untyped-call]
 
-    def commit(self, table: Table, source: str, version: Version) -> str:
+    def commit(self, table: Table, stem: str, version: Version) -> str:
         """Make the table the branch's copy, and give the commit's id."""
         from urllib3.exceptions import HTTPError
 
         suffix, path = natural_suffix(table), self._path
         if not path or path.endswith("/"):
-            path += re.sub(r"[^\w-]+", "_", PurePosixPath(source).name.partition(".")[0]) + suffix
+            path += stem + suffix
         try:
             self._require_clean(path)
             with Scratch() as folder:

@@ -4,7 +4,7 @@ A transaction makes each change whole under a kill or a full disk, and keeps wri
 """
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from tabvet.cleaning.findings import WITHHELD
+from tabvet.cleaning.fixes import is_by_value, key_of
 from tabvet.cleaning.options import require_detector
 from tabvet.cleaning.recipe import Step
 from tabvet.model.errors import UsageError
@@ -59,6 +61,21 @@ class Version(Struct, frozen=True, kw_only=True):
         fields = dict(msgspec.to_builtins(self))
         return {k: v for k, v in fields.items() if k not in ("csv", "renames", "steps")}
 
+    def withholding(self, is_sensitive: Callable[[str | None], bool]) -> "Version":
+        """Without the values of columns that have been marked sensitive since it was made."""
+        steps, discreet = [], {}
+        for step in self.steps:
+            fix = step.fix
+            if is_sensitive(fix.column) and is_by_value(fix):
+                discreet[f"{fix.column}: "] = f"{fix.column}: {WITHHELD}"
+            elif not is_sensitive(key_of(fix)):
+                steps.append(step)
+        fixes = (
+            next((new for start, new in discreet.items() if text.startswith(start)), text)
+            for text in self.fixes
+        )
+        return msgspec.structs.replace(self, steps=tuple(steps), fixes=tuple(fixes))
+
 
 class Entry(Struct, frozen=True, kw_only=True):
     """A line of the decision log. Its verdict is `allow`, `skip` or `undo`."""
@@ -82,6 +99,12 @@ class Entry(Struct, frozen=True, kw_only=True):
 
     def to_dict(self) -> dict[str, Any]:
         return msgspec.structs.asdict(self)
+
+    def withholding(self, is_sensitive: Callable[[str | None], bool]) -> "Entry":
+        """Without its evidence and fix, if the column has been marked sensitive since."""
+        if not is_sensitive(self.column) or (self.evidence or "").endswith(WITHHELD):
+            return self
+        return msgspec.structs.replace(self, evidence=WITHHELD, fix=self.fix and WITHHELD)
 
 
 class Ledger:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tabvet.model import grammar
 from tabvet.model.errors import UsageError, did_you_mean
 
 # A value that one detector has a fix for is left alone by those after it. Any others run last.
@@ -56,7 +57,7 @@ class ScanOptions:
             return None, None
         if isinstance(written, tuple | list):
             written = "..".join("" if bound is None else str(bound) for bound in written)
-        number = r"\s*(-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)?\s*"
+        number = rf"\s*({grammar.REAL})?\s*"
         found = re.fullmatch(rf"{number}\.\.{number}", str(written))
         low, high = found.groups() if found else (None, None)
         if not (low or high) or float(low or "-inf") > float(high or "inf"):

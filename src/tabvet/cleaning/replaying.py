@@ -37,11 +37,13 @@ def plan(recipe: Recipe, table: Table, allow: Collection[str]) -> tuple[Patch, l
     whole, outcomes = Patch(), []
     with read_grid(table) as original:
         for steps in _rounds(recipe.steps):
-            grid, fixes = whole.over(original), []
+            grid, fixes = whole.over(original), list[tuple[Fix, pl.DataFrame]]()
             fitted = [_fitted(step, grid, table.label) for step in steps]
             for step, written in zip(steps, fitted, strict=True):
                 fix = _refilled(written, fitted, grid) if isinstance(written, Impute) else written
                 cells = _cells(fix, grid)
+                if isinstance(fix, DropRows) and fix.values == ("",):
+                    cells = _unfilled(cells, fix.column, fixes)
                 applied, count = step.id in admitted, cells.height
                 if isinstance(fix, RenameColumn):
                     count = int(fix.column != fix.to)
@@ -67,7 +69,8 @@ def _fitted(step: Step, grid: Grid, label: str) -> Fix:
         return structs.replace(fix, column=fix.to)
     wanted = {"column": fix.column, "key": key_of(fix)}
     names = {field: name for field, name in wanted.items() if name is not None}
-    matched = match_names(names.values(), grid.types)
+    is_exact = all(name in grid.types for name in names.values())
+    matched = match_names(names.values(), names.values() if is_exact else grid.types)
     for name in names.values():
         if name not in matched:
             raise UsageError(
@@ -89,6 +92,16 @@ def _refilled(fill: Impute, others: Sequence[Fix], grid: Grid) -> Impute:
         if isinstance(other, Edit):
             counts = other.proposals(counts).filter(pl.col("proposed").is_null())
     return fill.fitted(counts)
+
+
+def _unfilled(
+    blanks: pl.DataFrame, column: str | None, earlier: Sequence[tuple[Fix, pl.DataFrame]]
+) -> pl.DataFrame:
+    """As in a scan, a row is not dropped for a blank that its round has filled."""
+    for fix, cells in earlier:
+        if isinstance(fix, Edit) and fix.column == column:
+            blanks = blanks.join(cells, on="row", how="anti")
+    return blanks
 
 
 def _cells(fix: Fix, grid: Grid) -> pl.DataFrame:

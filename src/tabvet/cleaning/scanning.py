@@ -7,13 +7,13 @@ from importlib import import_module
 import polars as pl
 
 from tabvet.cleaning.bias import uneven_loss
-from tabvet.cleaning.detectors import Survey
-from tabvet.cleaning.findings import Finding, Scan, with_proposals
+from tabvet.cleaning.detectors import Survey, Suspicion
+from tabvet.cleaning.findings import WITHHELD, Finding, Scan, with_proposals
 from tabvet.cleaning.fixes import RISKS, DropRows, Edit, graver, key_of
 from tabvet.cleaning.grid import among, read_grid
 from tabvet.cleaning.options import DETECTORS, ScanOptions
 from tabvet.cleaning.subject import Held, Subject
-from tabvet.cleaning.tally import Suspicion, Tally
+from tabvet.cleaning.tally import Tally
 from tabvet.contract.model import ColumnSpec
 from tabvet.model import progress
 from tabvet.model.errors import UsageError, did_you_mean
@@ -46,10 +46,9 @@ def scan_table(
         for detector, suspicion, cells in yielding:
             _record(detector, suspicion, cells, survey)
     notes = list(table.notes)
-    if grid.malformed:
-        notes.append(
-            f"{counted(grid.malformed, 'malformed record')} not scanned: see `tabvet check`"
-        )
+    if grid.malformed.total:
+        total, first = grid.malformed
+        notes.append(f"{counted(total, 'malformed record')} not scanned; the first is at {first}")
     origin = (original or held).digest
     findings = (replace(finding, origin=origin) for finding in survey.findings)
     return Scan(
@@ -89,11 +88,13 @@ def _detectors(
 
 def _record(detector: str, suspicion: Suspicion, cells: pl.DataFrame, survey: Survey) -> None:
     fix, tally = suspicion.fix, survey.tallies.get(suspicion.column or "")
-    cells = with_proposals(cells, fix)
+    cells, evidence = with_proposals(cells, fix), suspicion.evidence
     if suspicion.yields and tally:
-        cells = survey.unmended(tally.name, cells)
+        suspected, cells = cells.height, survey.unmended(tally.name, cells)
         if cells.is_empty():
             return
+        if others := suspected - cells.height:
+            evidence += f"; other findings have a fix for {others:,} of them"
     # A trim takes no value from later detectors, since spaces may be the least of its troubles.
     if tally and suspicion.values is not None and isinstance(fix, Edit) and fix.op != "trim":
         tally.mend(cells)
@@ -102,7 +103,7 @@ def _record(detector: str, suspicion: Suspicion, cells: pl.DataFrame, survey: Su
         kind=suspicion.kind,
         column=suspicion.column,
         risk=graver(suspicion.risk, fix.least_risk()) if fix else suspicion.risk,
-        evidence=suspicion.evidence,
+        evidence=evidence,
         fix=fix,
         cells=cells[["row", "line", "value", "proposed"]],
         alternatives=suspicion.alternatives,
@@ -110,7 +111,7 @@ def _record(detector: str, suspicion: Suspicion, cells: pl.DataFrame, survey: Su
     if any(isinstance(each, DropRows) for each in (fix, *suspicion.alternatives)):
         finding = replace(finding, bias=uneven_loss(finding, survey))
     if tally and tally.spec.sensitive:
-        evidence = f"{counted(finding.count, 'cell')} ({finding.kind}); the values are sensitive"
+        evidence = f"{counted(finding.count, 'cell')} ({finding.kind}); {WITHHELD}"
         finding = replace(finding, sensitive=True, evidence=evidence)
     survey.add(finding)
 

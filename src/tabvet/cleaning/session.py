@@ -199,7 +199,7 @@ class Session:
                     path.unlink()
 
     def _new_file(self, table: Table) -> str:
-        stem = re.sub(r"\W+", "_", Path(self.subject.name).name.partition(".")[0])[:60]
+        stem = re.sub(r"\W", "_", self.subject.stem)[:60]
         return f"{VERSIONS_FOLDER}/{stem}{CLEANED}{os.urandom(6).hex()}{natural_suffix(table)}"
 
     def _draft(
@@ -236,7 +236,7 @@ class Session:
     def _publish(self, version: Version, store: str | None) -> str | None:
         if store is None:
             return None
-        return Branch(store).commit(self._open(version).table, self.subject.name, version)
+        return Branch(store).commit(self._open(version).table, self.subject.stem, version)
 
     def _entry(self, who: str, old: Version, new: Version, decision: Decision | None) -> Entry:
         about: dict[str, Any] = {"verdict": "undo"}
@@ -298,8 +298,8 @@ class Session:
         later = self.version(second)
         numbers = (later.parent or 0) if first is None else first, later.number
         a, b = map(self.patch, numbers)
-        specs = self.subject.specs({*a.edits["column"].unique(), *b.edits["column"].unique()})
-        return between(numbers, a, b, [name for name, spec in specs.items() if spec.sensitive])
+        edited = {*a.edits["column"].unique(), *b.edits["column"].unique()}
+        return between(numbers, a, b, list(filter(self.subject.sensitivity(), edited)))
 
     def undo(self, *, digest: str | None = None, who: str | None = None) -> Version:
         """Go back to the current version's parent. A `digest` must be the current version's."""
@@ -311,6 +311,7 @@ class Session:
         with self._ledger(write=True) as records:
             versions, current = records.versions(origin)
             undone, restored = versions[current], versions[versions[current].parent or 0]
+            restored = restored.withholding(self.subject.sensitivity())
             gate.require_current(digest or seen.digest, undone.digest, self.subject.label)
             records.switch(origin, restored.number)
             records.append([self._entry(who or _login(), undone, restored, None)])
@@ -326,7 +327,8 @@ class Session:
 
     def log(self) -> list[Entry]:
         with self._ledger() as records:
-            return records.log()
+            entries, is_sensitive = records.log(), self.subject.sensitivity()
+        return [entry.withholding(is_sensitive) for entry in entries]
 
     def recipe(self) -> Recipe:
         """The fixes that made the current version."""
@@ -364,7 +366,9 @@ class Session:
     def _history(self) -> tuple[list[Version], int]:
         origin = self._original().digest
         with self._ledger() as records:
-            return records.versions(origin)
+            versions, current = records.versions(origin)
+        is_sensitive = self.subject.sensitivity()
+        return [version.withholding(is_sensitive) for version in versions], current
 
     def _original(self) -> Held:
         with self._opening:

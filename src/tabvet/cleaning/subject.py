@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
@@ -28,6 +29,7 @@ from tabvet.model.results import Report
 from tabvet.model.scratch import Scratch
 from tabvet.rules.range import Range
 from tabvet.rules.unchanged import Unchanged
+from tabvet.sources.catalogue import stem_of
 from tabvet.sources.opening import as_source, open_table
 from tabvet.sources.options import CsvOptions, Source
 from tabvet.sources.resources import display_path
@@ -149,6 +151,13 @@ class Subject:
         """What its versions are filed under: a path from the workspace, or a URL less secrets."""
         return self._written(lambda path: _from(self.workspace, path))
 
+    @property
+    def stem(self) -> str:
+        """For the files that are made of it: `book.xlsx#May` gives `book_May`."""
+        file, _, part = self.name.rpartition("/")[2].partition("#")
+        words = "_".join(filter(None, [stem_of(file), part]))
+        return re.sub(r"[^\w.-]+", "_", words).lstrip(".") or "data"
+
     @cached_property
     def label(self) -> str:
         return self._written(display_path)
@@ -191,12 +200,12 @@ class Subject:
         else:
             write_table(table, Patch(), copy)
         copied = open_table(copy, table.dialect)
-        copied.label, copied.notes = table.label, table.notes
+        copied.label, copied.notes, copied.sheets = table.label, table.notes, table.sheets
         return copied
 
     def specs(self, columns: Iterable[str]) -> dict[str, ColumnSpec]:
-        """What the contract says of each column. A name that any table marks stays sensitive."""
-        names = list(columns)
+        """What the contract says of each column."""
+        names, is_sensitive = list(columns), self.sensitivity()
         listed = dict(self.terms.spec.columns) if self.terms else {}
         for rule in self.terms.rules if self.terms else ():
             if isinstance(rule, Range) and not rule.where and rule.column in listed:
@@ -204,16 +213,20 @@ class Subject:
                     listed[rule.column], min=rule.min, max=rule.max
                 )
         specs = {stored: listed[name] for name, stored in match_names(listed, names).items()}
+        return {
+            name: structs.replace(specs.get(name, ColumnSpec()), sensitive=is_sensitive(name))
+            for name in names
+        }
+
+    def sensitivity(self) -> Callable[[str | None], bool]:
+        """A test of a column's name. A name that any table marks is sensitive in all."""
         secret = {
             fold(name)
             for terms in self.contract.tables.values()
             for name, spec in terms.spec.columns.items()
             if spec.sensitive
         }
-        return {
-            name: structs.replace(specs.get(name, ColumnSpec()), sensitive=fold(name) in secret)
-            for name in names
-        }
+        return lambda name: name is not None and fold(name) in secret
 
     def check(self, table: Table) -> Report | None:
         target = self.target(table)

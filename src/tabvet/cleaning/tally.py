@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import polars as pl
 
 from tabvet.cleaning.counting import Hashes, occurrences
-from tabvet.cleaning.fixes import Fix, Risk
 from tabvet.cleaning.grid import BARE, BLANK, FOLDED, VALUE, Cells, among, computed, copied, where
 from tabvet.cleaning.notation import NUMBER, number_in
 from tabvet.cleaning.options import MISSING_TOKENS
@@ -43,24 +41,6 @@ _LOOKS: dict[Holds, str] = {
     "bool": "^(?:true|false)$",
 }
 _LABELLING = {"id", "key", "no", "number", "code", "zip", "zipcode", "phone", "uuid"}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Suspicion:
-    """What a detector reports. Its cells are those with these `values`, or in these `rows`.
-
-    With neither, it is about the column itself.
-    """
-
-    kind: str
-    column: str | None
-    risk: Risk
-    evidence: str
-    fix: Fix | None
-    values: pl.Series | None = None
-    rows: pl.Series | None = None
-    alternatives: tuple[Fix, ...] = ()
-    yields: bool = False  # it gives up the cells that any other finding has a fix for
 
 
 class Tally:

@@ -53,6 +53,13 @@ FORMATS = {
 }
 
 
+def stem_of(name: str) -> str:
+    """A file's name less its format and compression: `sales.2024.csv.gz` is `sales.2024`."""
+    suffixes = PurePath(name).suffixes
+    known = [at for at, suffix in enumerate(suffixes) if suffix.lower() in FORMATS]
+    return name.removesuffix("".join(suffixes[known[-1] :])) if known else name
+
+
 def scheme_of(url: str) -> str | None:
     """Less any `+driver`. A path has none."""
     return found[1].lower() if (found := URL_SCHEME.match(url)) else None

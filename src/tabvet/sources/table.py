@@ -81,6 +81,7 @@ class Table(ABC):
     modified: datetime | None = None  # when the newest of them was written
     # For columns kept as text only to keep them as written: the type that the source gives them.
     implied_types: Mapping[str, TypeName] = {}
+    sheets: Sequence[str] = ()  # where none was named: the sheet that was read, and the others
     sheet_rows: Sequence[int] = ()  # in a workbook: each row's number as its sheet shows it
 
     @abstractmethod

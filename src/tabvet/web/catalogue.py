@@ -4,6 +4,7 @@ import hashlib
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -42,7 +43,8 @@ class Catalogue:
         ]
 
     def upload(self, path: Path) -> Offer:
-        return _offer("upload", str(path.resolve()))
+        dropped = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
+        return _offer("upload", str(path.resolve()))._replace(dropped=dropped)
 
     def first(self) -> Offer | None:
         """The table to start on, if the command line chose one."""

@@ -12,6 +12,7 @@ from tabvet.cleaning import Session
 from tabvet.contract.editing import editing
 from tabvet.model.errors import UsageError
 from tabvet.render.html import pages
+from tabvet.sources.catalogue import stem_of
 from tabvet.web.workbench import Workbench
 
 _NOTHING = {"report": None, "html": None}
@@ -61,10 +62,10 @@ def save_contract(bench: Workbench) -> dict[str, Any]:
         subject, table = session.subject, session.table()
         if subject.terms:
             raise UsageError(f"the contract has this table already, as {subject.terms.name!r}")
-        stem = re.sub(r"(\.\w{1,8}){1,2}$", "", bench.offer.name.rpartition("#")[2]) or "data"
+        stem = stem_of(bench.offer.name.rpartition("#")[2]) or "data"
         names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
         name = next(name for name in names if name not in subject.contract.tables)
-        secret = [column for column, spec in subject.specs(table.schema).items() if spec.sensitive]
+        secret = list(filter(subject.sensitivity(), table.schema))
         inferred = tabvet.infer(table, bench.contract, table=name, put=True)
         with editing(bench.contract) as document:
             terms = document["tables"][name]
@@ -73,4 +74,7 @@ def save_contract(bench: Workbench) -> dict[str, Any]:
             if bench.offer.origin == "file" and not re.search("://|^-$", subject.name):
                 terms.insert(0, "source", subject.name)
         bench.offer = bench.offer._replace(table=name)
-    return {"path": str(bench.contract), "table": name, "notes": list(inferred.notes)}
+        notes = list(inferred.notes)
+        if number := session.version().number:
+            notes.append(f"It describes version {number}, so the original may fail it.")
+    return {"path": str(bench.contract), "table": name, "notes": notes}

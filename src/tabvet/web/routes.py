@@ -91,7 +91,7 @@ def log(bench: Workbench) -> object:
 
 def download(bench: Workbench, *, what: str) -> Response:
     """`recipe`, `log`, or the current version with the extension that `what` is."""
-    session, stem = bench.session, bench.offer.name.partition(".")[0] or "data"
+    session = bench.session
     writers: dict[str, tuple[str, Callable[[Path], object]]] = {
         "recipe": (".recipe.yaml", lambda path: write_text(path, session.recipe().to_yaml())),
         "log": (".log.csv", lambda path: write_text(path, log_csv(Log(session.log())) + "\n")),
@@ -102,7 +102,8 @@ def download(bench: Workbench, *, what: str) -> Response:
     ending, write = writers[what]
     folder = Scratch()
     write(file := folder.path / f"download{ending}")
-    return FileResponse(file, filename=stem + ending, background=BackgroundTask(folder.remove))
+    name = (session.subject.stem if bench.offer.data else bench.offer.name) + ending
+    return FileResponse(file, filename=name, background=BackgroundTask(folder.remove))
 
 
 ROUTES = [

@@ -2,15 +2,17 @@
 
 import os
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from tabvet.cleaning import Finding, Scan, Session, StaleApprovalError, may_always_allow
 from tabvet.cleaning.rewriting import natural_suffix
 from tabvet.model import progress
-from tabvet.model.errors import UsageError
+from tabvet.model.errors import SourceError, UsageError
+from tabvet.model.types import OTHER
 from tabvet.sources.options import Source
 from tabvet.sources.table import Table
 from tabvet.web.rows import Rows
@@ -27,13 +29,14 @@ class Offer(NamedTuple):
     data: str | None
     table: str | None
     csv: dict[str, object]
+    dropped: datetime | None = None
 
     @property
     def name(self) -> str:
         return Path(str(Source(url=self.data))).name if self.data else str(self.table)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"id": self.id, "name": self.name, "origin": self.origin}
+        return {"id": self.id, "name": self.name, "origin": self.origin, "dropped": self.dropped}
 
 
 class Workbench:
@@ -44,6 +47,8 @@ class Workbench:
         self._session: tuple[object, Session] | None = None
         self._sheet: Sheet | None = None
         self._scanned: tuple[Table, Scan] | None = None
+        self._sheets: Sequence[str] = ()  # of a workbook
+        self._has_masked = False
         self._round = _new_round()
         self._opening, self._turn = threading.RLock(), threading.RLock()
 
@@ -69,23 +74,35 @@ class Workbench:
         first = self._first_offer
         if part and first.origin != "upload":
             raise UsageError("name the sheet or table on the command line, or in the contract")
-        if self._sheet and any(column["masked"] for column in self._sheet.columns()):
+        with suppress(SourceError):  # it may be unreadable as it is read now
+            self.sheet()
+        if self._has_masked and _given(csv) != _given(self.offer.csv):
             # Read another way, they would go by other names, and be shown.
             raise UsageError("it has sensitive columns, so say how it is read in the contract")
+        if part in self._sheets[:1]:  # by its plain name, under which its versions are kept
+            part = None
         self.offer = first._replace(csv=csv, data=f"{first.data}#{part}" if part else first.data)
 
     def describe(self) -> dict[str, Any]:
         session, sheet = self.session, self.sheet()
         table, terms = sheet.rows.table, session.subject.terms
         natural = natural_suffix(table)
+        fits_csv = natural == ".parquet" and OTHER not in table.schema.values()
         return self.offer.to_dict() | {
             "stamp": sheet.rows.stamp,
             "columns": sheet.columns(),
-            "notes": list(table.notes),
+            "notes": self._notes(table.notes),
+            "sheets": list(self._sheets) if self.offer.origin == "upload" else [],
+            "part": self.offer.name.partition("#")[2] or None,
             "csv": self.offer.csv,
             "contract_table": terms and terms.name,
-            "downloads": [natural, ".csv"] if natural == ".parquet" else [natural],
+            "downloads": [natural, ".csv"] if fits_csv else [natural],
         }
+
+    def _notes(self, notes: Sequence[str]) -> list[str]:
+        """The page has a menu of sheets in place of the advice on naming one."""
+        has_menu = self.offer.origin == "upload"
+        return [note for note in notes if not (has_menu and note.endswith("#NAME"))]
 
     @contextmanager
     def working(self) -> Iterator[Session]:
@@ -111,6 +128,8 @@ class Workbench:
                 if self._sheet:
                     self._sheet.close()
                 self._sheet = Sheet(Rows(table), session.subject.specs(table.schema))
+                self._has_masked = any(column["masked"] for column in self._sheet.columns())
+                self._sheets = table.sheets or self._sheets
             return self._sheet
 
     def page(
@@ -174,7 +193,7 @@ class Workbench:
                 "digest": scan.digest,
                 "round": self._round,
                 "rows": scan.rows,
-                "notes": list(scan.notes),
+                "notes": self._notes(scan.notes),
                 "always_allowed": session.always_allowed(),
                 "findings": findings,
             }
@@ -202,6 +221,10 @@ def _named(findings: Mapping[str, Finding], id: str) -> Finding:
     if id not in findings:
         raise StaleApprovalError("the data has changed, and that finding's rows are gone")
     return findings[id]
+
+
+def _given(csv: Mapping[str, object]) -> dict[str, object]:
+    return {option: value for option, value in csv.items() if value is not None}
 
 
 def _new_round() -> str:

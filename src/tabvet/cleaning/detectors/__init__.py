@@ -11,9 +11,28 @@ import polars as pl
 
 from tabvet.checking.targets import Target
 from tabvet.cleaning.findings import Finding
+from tabvet.cleaning.fixes import Fix, Risk
 from tabvet.cleaning.grid import Grid
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import Tally
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suspicion:
+    """What a detector reports. Its cells are those with these `values`, or in these `rows`.
+
+    With neither, it is about the column itself.
+    """
+
+    kind: str
+    column: str | None
+    risk: Risk
+    evidence: str
+    fix: Fix | None
+    values: pl.Series | None = None
+    rows: pl.Series | None = None
+    alternatives: tuple[Fix, ...] = ()
+    yields: bool = False  # it gives up the cells that any other finding has a fix for
 
 
 @dataclass

@@ -6,10 +6,9 @@ import polars as pl
 
 from tabvet.checking.failures import all_failures
 from tabvet.checking.run import Settings, check_targets
-from tabvet.cleaning.detectors import Survey
+from tabvet.cleaning.detectors import Survey, Suspicion
 from tabvet.cleaning.fixes import DropRows, Fix, SetMissing
 from tabvet.cleaning.grid import BLANK, among
-from tabvet.cleaning.tally import Suspicion
 from tabvet.model.results import CheckResult
 from tabvet.model.values import counted
 
@@ -36,11 +35,14 @@ def in_table(survey: Survey) -> Iterator[Suspicion]:
         column = next((name for name in names if name in survey.tallies), None)
         filtered = check.id in conditional or survey.target.terms.spec.where
         fixes = _fixes(check, column, rows, survey) if column and not filtered else []
+        evidence = _evidence(check, failures, len(rows))
+        if column and (mended := len(rows) - survey.unmended(column, rows.to_frame("row")).height):
+            evidence += f"; other findings have a fix for {mended:,} of them"
         yield Suspicion(
             kind=check.id,
             column=column,
             risk="high" if fixes else "warning",
-            evidence=_evidence(check, failures, len(rows)),
+            evidence=evidence,
             fix=next(iter(fixes), None),
             rows=rows if len(rows) else None,
             alternatives=tuple(fixes[1:]),
@@ -48,10 +50,15 @@ def in_table(survey: Survey) -> Iterator[Suspicion]:
 
 
 def _evidence(check: CheckResult, failures: pl.DataFrame, rows: int) -> str:
+    verb = {"warn": "warns", "error": "could not run"}.get(str(check.outcome), "fails")
     if rows:
-        return f"{check.id} fails in {counted(rows, 'row')}: expected {check.expected}"
-    reason = check.message or failures.filter(check=check.id)["reason"].first()
-    return f"{check.id} fails: {reason or f'expected {check.expected}'!s}"
+        return f"{check.id} {verb} in {counted(rows, 'row')}: expected {check.expected}"
+    own = failures.filter(check=check.id)
+    if check.message or own.is_empty():
+        return f"{check.id} {verb}: {check.message or f'expected {check.expected}'}"
+    column, reason = own.select("column", "reason").row(0)
+    more = f", and {own.height - 1:,} more" if own.height > 1 else ""
+    return f"{check.id} {verb}: {f'{column!r} ' if column else ''}{reason}{more}"
 
 
 def _fixes(check: CheckResult, column: str, rows: pl.Series, survey: Survey) -> list[Fix]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from tabvet.cleaning.detectors import Survey
+from tabvet.cleaning.detectors import Survey, Suspicion
 from tabvet.cleaning.determinants import (
     MOST,
     SIZE,
@@ -19,7 +19,6 @@ from tabvet.cleaning.determinants import (
 )
 from tabvet.cleaning.fixes import Replace
 from tabvet.cleaning.grid import BLANK, Cells
-from tabvet.cleaning.tally import Suspicion
 from tabvet.model.values import counted
 
 _AT = pl.col("at")

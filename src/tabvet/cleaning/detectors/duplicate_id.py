@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tabvet.cleaning.detectors import Survey
+from tabvet.cleaning.detectors import Survey, Suspicion
 from tabvet.cleaning.fixes import DropRows
 from tabvet.cleaning.grid import VALUE, among
-from tabvet.cleaning.tally import COUNT, Suspicion, Tally
+from tabvet.cleaning.tally import COUNT, Tally
 from tabvet.model.values import counted, spell
 
 _NEARLY_UNIQUE = 0.9

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from functools import reduce
 from math import prod
 
-from tabvet.cleaning.detectors import Survey
+from tabvet.cleaning.detectors import Survey, Suspicion
 from tabvet.cleaning.fixes import DropRows
-from tabvet.cleaning.tally import Suspicion
 from tabvet.model.values import counted
 
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 import polars as pl
 
-from tabvet.cleaning.detectors import Survey
+from tabvet.cleaning.detectors import Survey, Suspicion
 from tabvet.cleaning.fixes import RenameColumn, Replace, Standardise, Trim, listed
 from tabvet.cleaning.grid import BARE, FOLDED, VALUE, among, computed, where
 from tabvet.cleaning.options import ScanOptions
-from tabvet.cleaning.tally import MANY_VALUES, Suspicion, Tally, commonest, total
+from tabvet.cleaning.tally import MANY_VALUES, Tally, commonest, total
 from tabvet.model.types import TEXT
 from tabvet.model.values import counted, spell
 
@@ -136,8 +136,9 @@ def _replacing(kind: str, tally: Tally, pairs: pl.DataFrame, what: str) -> Suspi
 
 def in_table(survey: Survey) -> Iterator[Suspicion]:
     taken = set(survey.tallies)
-    for name in survey.tallies if survey.can_rename else ():
-        better = (_redecoded(name) or name).strip()
+    for name, tally in survey.tallies.items() if survey.can_rename else ():
+        # Under a name that the contract does not know, a sensitive column would be shown.
+        better = (name if tally.spec.sensitive else _redecoded(name) or name).strip()
         if better and better not in taken:
             taken.add(better)
             yield Suspicion(

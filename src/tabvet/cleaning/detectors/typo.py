@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from tabvet.analytics.streaming import collect
+from tabvet.cleaning.detectors import Suspicion
 from tabvet.cleaning.fixes import Replace, Risk
 from tabvet.cleaning.grid import BARE, VALUE, among, where
 from tabvet.cleaning.notation import NUMBER
 from tabvet.cleaning.options import ScanOptions
-from tabvet.cleaning.tally import COUNT, MANY_VALUES, Suspicion, Tally, commonest, total
+from tabvet.cleaning.tally import COUNT, MANY_VALUES, Tally, commonest, total
 from tabvet.cleaning.units import UNIT_OF
 from tabvet.model.types import TEXT
 from tabvet.model.values import counted

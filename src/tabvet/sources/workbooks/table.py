@@ -56,6 +56,7 @@ def _read_sheet(file: Resource, wanted: str | None, options: CsvOptions) -> Tabl
     if others := [each for each in names if each != name]:
         also = f"choose another ({', '.join(others)}) with {file.name}#NAME"
         table.notes = (f"read the sheet {name!r}; {also}", *table.notes)
+        table.sheets = (name, *others)
     return table
 
 

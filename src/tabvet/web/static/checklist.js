@@ -85,7 +85,7 @@ export class Checklist {
     this.#rows.get(id)?.element.focus();
   }
 
-  drawFilters() {
+  drawRows() {
     this.#rows.forEach((row) => row.draw());
   }
 
@@ -97,9 +97,11 @@ export class Checklist {
   }
 
   decide(findings, verdict) {
-    for (const finding of findings)
+    for (const finding of findings) {
       if (finding.fix || verdict !== "allow") this.#verdicts.set(finding.id, verdict);
-    this.#draw();
+      this.#rows.get(finding.id).draw();
+    }
+    this.#drawFooter();
   }
 
   pin(finding, index) {
@@ -175,7 +177,8 @@ export class Checklist {
     this.run = h("button.primary", { onclick: () => this.#apply() });
     this.tally = h("p.muted.small");
     fill(this.footer, findings.length > 0 && [this.tally, this.run]);
-    this.#draw();
+    this.drawRows();
+    this.#drawFooter();
     this.data.remark();
   }
 
@@ -209,8 +212,7 @@ export class Checklist {
     return this.#scan.findings.filter((finding) => this.verdictOf(finding) === verdict);
   }
 
-  #draw() {
-    this.drawFilters();
+  #drawFooter() {
     const [allowed, skipped, pending] = ["allow", "skip", null].map((verdict) =>
       this.#having(verdict),
     );

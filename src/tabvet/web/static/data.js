@@ -5,7 +5,7 @@ import { capitalised, change, counted, fill, grouped, h, icon, iconButton, value
 import { badge, title } from "./finding.js";
 import { Grid } from "./grid.js";
 import { Pages } from "./pages.js";
-import { readingForm } from "./reading.js";
+import { readingForm, sheetMenu } from "./reading.js";
 import { toast, withdrawOffer } from "./toast.js";
 
 const TYPING_MS = 300;
@@ -58,6 +58,7 @@ export class DataTab {
           null,
           h("label.search", null, icon("search"), this.search),
           jump,
+          sheetMenu(page),
           this.chips,
           this.count,
           this.layoutButton,
@@ -79,6 +80,7 @@ export class DataTab {
       ? this.view.sort
       : null;
     this.checklist.forget();
+    this.grid.refit(columns);
     this.view = { ...this.view, sort, finding: null };
     this.reload();
   }
@@ -94,7 +96,7 @@ export class DataTab {
     this.search.value = this.view.search ?? "";
     this.reload();
     this.grid.scrollToRow(0);
-    this.checklist.drawFilters();
+    this.checklist.drawRows();
   }
 
   /** With `previous`, its rows stay on show until they have been fetched again. */

@@ -55,6 +55,8 @@ export const iconButton = (name, label, onclick, attributes) =>
 export const grouped = (number) => number.toLocaleString("en");
 export const counted = (count, noun, plural = `${noun}s`) =>
   `${grouped(count)} ${count === 1 ? noun : plural}`;
+export const when = (time) =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** A cell's text, with outer or doubled spaces, and characters that draw nothing, made visible. */

@@ -71,7 +71,7 @@ export class FindingRow {
         badge(finding.risk),
         h("h4", null, column !== null && h("code", null, value(column)), title(finding)),
         finding.cells > 0 && this.filterButton,
-        this.pinButton,
+        (finding.cells > 0 || column !== null) && this.pinButton,
       ),
       h(
         "p.evidence",

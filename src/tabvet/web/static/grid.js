@@ -4,7 +4,8 @@ import { fill, grouped, h, icon, value } from "./dom.js";
 
 const ROW = 30; // pixels, as in grid.css
 const TALLEST = 6e6; // Browsers cap an element's height, so beyond this the scrollbar is scaled.
-const [NARROWEST, WIDEST, PADDING, DIGIT, ICON] = [64, 320, 28, 7.5, 12];
+const [NARROWEST, WIDEST, PADDING, DIGIT, ICON] = [64, 320, 28, 7.5, 18];
+const BOLD = 1.06; // times as wide
 const FLASH_MS = 1600;
 const NUMBER = /^\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*$/i;
 const HEADER = -1;
@@ -32,8 +33,13 @@ export class Grid {
     new ResizeObserver(() => this.draw()).observe(this.element);
   }
 
-  show(columns, pages, view) {
+  /** Fit the columns anew, once the next rows have come. */
+  refit(columns) {
     if (JSON.stringify(columns) !== JSON.stringify(this.columns)) this.#layout = null;
+    else if (this.#layout) this.#layout.isFinal = false;
+  }
+
+  show(columns, pages, view) {
     if (view !== this.view && this.#cursor?.position !== HEADER)
       this.#cursor = this.#flashed = null;
     Object.assign(this, { columns, pages, view });
@@ -92,8 +98,8 @@ export class Grid {
 
   /** Columns are as wide as the first rows need. */
   #measure() {
-    if (!this.#layout?.isFinal) {
-      const sample = this.pages.sample();
+    const sample = this.pages.sample();
+    if (!this.#layout || (!this.#layout.isFinal && sample.length)) {
       const ruler = new OffscreenCanvas(0, 0).getContext("2d");
       ruler.font = `13px ${getComputedStyle(this.element).fontFamily}`;
       // The grid sets digits and signs all as wide as a zero.
@@ -103,7 +109,7 @@ export class Grid {
       const numeric = this.columns.map(({ name }, at) => {
         const texts = sample.map(({ cells }) => cells[at]).filter(Boolean);
         const longest = [...new Set(texts)].sort((a, b) => b.length - a.length).slice(0, 5);
-        const needed = Math.max(widthOf(name) + ICON, ...longest.map(widthOf));
+        const needed = Math.max(widthOf(name) * BOLD + ICON, ...longest.map(widthOf));
         lefts.push(
           lefts.at(-1) + Math.round(Math.min(WIDEST, Math.max(NARROWEST, PADDING + needed))),
         );

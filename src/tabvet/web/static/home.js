@@ -1,9 +1,9 @@
 // The start page: drop a file, or choose a table.
 
 import { call } from "./api.js";
-import { grouped, h, icon } from "./dom.js";
+import { grouped, h, icon, when } from "./dom.js";
 
-const ORIGINS = { file: "Named at start", contract: "In the contract", upload: "Dropped earlier" };
+const ORIGINS = { file: "Named at start", contract: "In the contract", upload: "Dropped" };
 
 export function home(workspace, { open, take, refresh }) {
   const picker = h("input", {
@@ -44,7 +44,7 @@ export function home(workspace, { open, take, refresh }) {
         { onclick: () => open(table.id) },
         icon("table"),
         h("strong", null, table.name),
-        h("span.muted", null, ORIGINS[table.origin]),
+        h("span.muted", null, ORIGINS[table.origin], table.dropped && ` ${when(table.dropped)}`),
       ),
     ),
     section(

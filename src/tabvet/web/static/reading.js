@@ -28,6 +28,20 @@ const choice = (label, name, options) =>
     ),
   );
 
+async function readAs(page, csv, part) {
+  await page.api.put("/reading", { csv, part: part || null });
+  location.reload();
+}
+
+/** For a workbook with several sheets. */
+export function sheetMenu(page) {
+  const { sheets, part, csv } = page.info;
+  if (!sheets.length) return null;
+  const options = sheets.map((name) => h("option", { value: name, selected: name === part }, name));
+  const onchange = ({ target }) => readAs(page, csv, target.value);
+  return h("select.sheets", { "aria-label": "Sheet", title: "Sheet", onchange }, options);
+}
+
 /** Null if there is nothing to say about this kind of file. */
 export function readingForm(page) {
   async function onsubmit(event) {
@@ -38,8 +52,7 @@ export function readingForm(page) {
       delimiter: delimiter || null,
       header: header ? false : null,
     };
-    await page.api.put("/reading", { csv, part: part || null });
-    location.reload();
+    await readAs(page, csv, part ?? page.info?.part);
   }
   const hasParts = HAS_PARTS.test(page.offer.name);
   if (!hasParts && HAS_OWN_LAYOUT.test(page.offer.name)) return null;
@@ -48,7 +61,8 @@ export function readingForm(page) {
     { onsubmit },
     hasParts
       ? page.offer.origin === "upload" &&
-          h("label", null, "Sheet or table", h("input", { name: "part" }))
+          !page.info?.sheets.length &&
+          h("label", null, "Sheet or table", h("input", { name: "part", value: page.info?.part }))
       : [choice("Encoding", "encoding", ENCODINGS), choice("Delimiter", "delimiter", DELIMITERS)],
     choice("First row", "header", HEADERS),
     h("button.primary", null, "Read it this way"),

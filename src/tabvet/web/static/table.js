@@ -11,6 +11,8 @@ import { versionsTab } from "./versions.js";
 // Each of these is drawn afresh when it is chosen.
 const TABS = { Versions: versionsTab, Profile: profileTab, Checks: checksTab, History: historyTab };
 const UPLOAD_FOLDER = /^.*uploads[\\/][0-9a-f]{16}[\\/]/;
+// The form below the message does what this would say to do on the command line.
+const FLAG_ADVICE = /(?<=\.) [^.]* --(encoding|delim)\b.*/s;
 
 export class TablePage {
   #tab = "Data";
@@ -55,7 +57,7 @@ export class TablePage {
     this.close();
     this.tablist.hidden = true;
     const form = error.status === 400 && this.offer && readingForm(this);
-    const message = error.message.replace(UPLOAD_FOLDER, "");
+    const message = error.message.replace(UPLOAD_FOLDER, "").replace(form ? FLAG_ADVICE : "", "");
     fill(this.element, notice("warning", "This table cannot be read", message, form));
   }
 

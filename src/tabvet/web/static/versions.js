@@ -1,6 +1,6 @@
 // The Versions tab: the timeline, what a version changed, the decision log and downloads.
 
-import { capitalised, change, counted, fill, grouped, h, icon, value } from "./dom.js";
+import { capitalised, change, counted, fill, grouped, h, icon, value, when } from "./dom.js";
 import { badge } from "./finding.js";
 
 const PAGE = 50;
@@ -13,9 +13,6 @@ export function effect({ cells_changed: cells, rows_dropped: rows }) {
   ];
   return parts.filter(Boolean).join(", ") || "columns renamed";
 }
-
-const when = (time) =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 const table = (names, body) =>
   h(
