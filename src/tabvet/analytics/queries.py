@@ -1,10 +1,12 @@
 """Questions about a LazyFrame whose answers are small, and writing one out."""
 
+import io
 import os
 import random
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from threading import Lock
 from typing import Any, Literal, NamedTuple
 
 import polars as pl
@@ -87,6 +89,11 @@ def failures(lf: Frame, predicate: pl.Expr, *, limit: int = 1000) -> Failed:
     return Failed(total, pl.concat(first))
 
 
+class _Part(io.FileIO):
+    def __del__(self) -> None:
+        self.close()  # Polars lets go of a file that it has finished, and closes none
+
+
 def sink(
     lf: Frame, path: str | os.PathLike[str], *, max_rows_per_file: int | None = None
 ) -> list[Path]:
@@ -103,10 +110,15 @@ def sink(
     require_count(max_rows_per_file, "max_rows_per_file", least=1)
     parts: list[Path] = []
     with replacing_together(target) as drafts:
+        turn, is_over = Lock(), False
 
-        def draft_of(number: int) -> Path:
-            parts.append(part := target / f"part_{number + 1:05}.parquet")
-            return drafts.draft(part)
+        # After an error, Polars' other threads go on. Given a path, one would make it anew.
+        def draft_of(number: int) -> _Part:
+            with turn:
+                if is_over:
+                    raise InterruptedError
+                parts.append(part := target / f"part_{number + 1:05}.parquet")
+                return _Part(drafts.draft(part), "w")
 
         files = pl.PartitionBy(
             target.resolve(),
@@ -114,9 +126,14 @@ def sink(
             max_rows_per_file=max_rows_per_file,
             approximate_bytes_per_file=None,
         )
-        frame.sink_parquet(files)
+        try:
+            frame.sink_parquet(files)
+        finally:
+            with turn:
+                is_over = True
         if not parts:
-            pl.DataFrame(schema=frame.collect_schema()).write_parquet(draft_of(0))
+            parts.append(target / "part_00001.parquet")
+            pl.DataFrame(schema=frame.collect_schema()).write_parquet(drafts.draft(parts[0]))
         earlier = set(target.iterdir()).difference(parts)
         drafts.outdated += [path for path in earlier if _PART.fullmatch(path.name)]
     return sorted(parts)
