@@ -258,16 +258,16 @@ def fields_of(*expressions: Expr) -> tuple[Field, ...]:
 
 def only_where_present(value: Expr, condition: Expr) -> Expr:
     """The condition, made unknown where the value is missing, unless it is so by itself."""
-    return condition if _needs(condition, value) else if_(is_present(value), condition)
+    return condition if needs(condition, value) else if_(is_present(value), condition)
 
 
-def _needs(node: Expr, value: Expr) -> bool:
+def needs(node: Expr, value: Expr) -> bool:
     """Whether `node` is sure to be null wherever `value` is."""
     if node == value or not isinstance(node, Call):
         return node == value
     if node.op in ("is_null", "if", "coalesce"):
         return False
-    return (all if node.op in ("and", "or") else any)(_needs(arg, value) for arg in node.args)
+    return (all if node.op in ("and", "or") else any)(needs(arg, value) for arg in node.args)
 
 
 def not_true(condition: Expr) -> Expr:

@@ -5,6 +5,7 @@ matching every cell would be exact but slow. So each parser has a quick form, wh
 only where a cheap test proves that the text was canonical, and an exact form for the other cells.
 """
 
+import math
 import re
 import sys
 from collections.abc import Callable
@@ -54,7 +55,7 @@ def _first(cells: pl.Series) -> str:
 
 
 def _kept(values: pl.Series, proven: pl.Series) -> pl.Series:
-    return values if proven.all() else pl.select(pl.when(proven).then(values)).to_series()
+    return values if proven.all() else values.set(proven.eq_missing(False), None)
 
 
 def _conforming(text: pl.Expr, pattern: str) -> pl.Expr:
@@ -89,7 +90,7 @@ def _exact_int() -> pl.Expr:
 
 def _quick_real(cells: pl.Series) -> pl.Series:
     values = cells.cast(pl.Float64, strict=False)
-    return _kept(values, values.is_finite())
+    return values if math.isfinite(values.sum()) else _kept(values, values.is_finite())
 
 
 def _exact_real() -> pl.Expr:
@@ -135,12 +136,9 @@ def _quick_match(pattern: str, cells: pl.Series) -> pl.Series | None:
         return None
     from tabvet.expr import quick_patterns
 
-    plan = quick_patterns.plan_for(pattern)
-    if plan is None or (unsure := quick_patterns.unproven(cells.drop_nulls(), plan)) is None:
-        return None
-    present = cells.is_not_null()
-    proven = _kept(present, present)
-    return proven.scatter(present.arg_true()[unsure], None) if len(unsure) else proven
+    return (
+        quick_patterns.proven(cells, plan) if (plan := quick_patterns.plan_for(pattern)) else None
+    )
 
 
 def matches(text: pl.Expr, pattern: str) -> pl.Expr:

@@ -2,7 +2,7 @@
 
 A regex engine takes one byte after another. Here the cells are joined, and a mask marks where the
 match has got to in each; one step of the pattern then moves all the marks together. That is two to
-three times as fast. It proves only printable ASCII text, and leaves the rest to the engine.
+three times as fast. It proves only ASCII text from the space up, and leaves the rest to the engine.
 """
 
 import re
@@ -11,6 +11,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from tabvet.expr.patterns import TOKEN
@@ -21,7 +22,7 @@ from tabvet.model.bitmasks import Bits, ByteClass
 MOST_STEPS = 64
 MOST_RANGES = 16
 
-_PRINTABLE = range(32, 127)
+_PRINTABLE = range(32, 128)
 _ONE_CHARACTER = re.compile(r"\[.+\]|\\[^\w\s<>]|[^][(){}|?*+^$\\]", re.DOTALL)
 _REPEAT = re.compile(r"\{(\d+)(,?)(\d*)\}")
 _SHORTHANDS = {"?": "{0,1}", "*": "{0,}", "+": "{1,}"}
@@ -46,17 +47,22 @@ class _Unsuited(Exception):
     """The pattern has anchors within it, flags, or a group that repeats without bound."""
 
 
-def unproven(present: pl.Series, plan: Plan) -> pl.Series | None:
-    """The positions of the cells that may not match, or None where a cell holds a line break."""
-    text = present.str.join("\n").cast(pl.Binary).item()
+def proven(cells: pl.Series, plan: Plan) -> pl.Series | None:
+    """True for the cells that surely match, else null. None where a cell holds a line break."""
+    present = cells.is_not_null() if cells.has_nulls() else None
+    text = cells.str.join("\n").cast(pl.Binary).item()
     ends, *found = bitmasks.marks(text, [bitmasks.only(ord("\n")), *plan.classes.values()])
     ends[-1] |= 1 << len(text) % 64
-    if bitmasks.count(ends) != len(present):
+    if bitmasks.count(ends) != len(cells) - cells.null_count():
         return None
     starts = bitmasks.following(ends)
     starts[0] |= 1
     matched = _past(plan.choices, starts, dict(zip(plan.classes, found, strict=True)))
-    return pl.Series(bitmasks.ranks(ends & ~matched, among=ends))
+    unsure = bitmasks.ranks(ends & ~matched, among=ends)
+    sure = np.ones(len(cells), bool) if present is None else present.to_numpy(writable=True)
+    sure[unsure if present is None else np.flatnonzero(sure)[unsure]] = False
+    flags = pl.Series(sure)
+    return flags if flags.all() else flags.set(~flags, None)
 
 
 def _past(choices: Choices, starts: Bits, classes: dict[str, Bits]) -> Bits:

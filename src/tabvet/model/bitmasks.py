@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Bits = NDArray[np.uint64]
 ByteClass = Sequence[range]
 
-_CACHE_BYTES = 1 << 18
+_CACHE_BYTES = 1 << 20
 
 # Once glibc has freed a buffer this large, it keeps smaller ones for reuse. Otherwise it hands each
 # block's arrays back to the system, and a tenth of the time goes into page faults.
@@ -43,6 +43,8 @@ def marks(text: bytes, classes: Sequence[ByteClass]) -> list[Bits]:
 def _within(raw: NDArray[np.uint8], values: range) -> NDArray[np.bool_]:
     if len(values) == 1:
         return np.equal(raw, values.start)
+    if values.stop == 128:
+        return np.greater_equal(raw.view(np.int8), values.start)
     return np.less(raw - values.start, len(values))  # lower bytes wrap around
 
 
@@ -83,7 +85,7 @@ def count(bits: Bits) -> int:
 
 def ranks(bits: Bits, among: Bits) -> NDArray[np.int64]:
     """For each mark of `bits`, how many marks of `among` come before it."""
-    marked = np.flatnonzero(bits)
+    marked = np.flatnonzero(bits != 0)
     if not len(marked):
         return marked
     at = np.flatnonzero(np.unpackbits(bits[marked].view(np.uint8), bitorder="little").view(bool))

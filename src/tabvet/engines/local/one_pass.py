@@ -9,6 +9,7 @@ from tabvet.analytics.spill import Spool
 from tabvet.analytics.suspects import HashedRows, crowded, fingerprint
 from tabvet.engines.local import across_rows, aggregates
 from tabvet.engines.local.evaluating import Evaluator, collect_batch
+from tabvet.engines.local.judging import Judge, Verdicts
 from tabvet.engines.local.tallies import FlawTally, Tally
 from tabvet.engines.measures import (
     ROWS,
@@ -48,7 +49,8 @@ class OnePass:
             for measure in group
             for value in (aggregates.operand(measure), *measure.by, aggregates.grouping(measure)[1])
         ]
-        needed = [*(measure.holds for measure in failing), *folded, *keep]
+        self._judge = Judge([measure.holds for measure in failing])
+        needed = [*self._judge.inputs, *folded, *keep]
         needed += [value for fold in folds for value in fold.inputs()]
         needed += [value for measure in hash for value in (*measure.hashed, measure.where)]
         shown = [field for measure in (*failing, *hash) for field in measure.show]
@@ -56,15 +58,15 @@ class OnePass:
             dict.fromkeys(field.name for field in build.fields_of(*needed, *shown))
         )
 
-        self._evaluator = evaluator = Evaluator(needed)
-        computed = evaluator.computed
+        self._evaluator = Evaluator(needed)
+        computed = self._evaluator.computed
         self.kept: dict[Expr, str] = {}
         self._spooled: dict[str, None] = {}
         self._keep(keep)
         self.crowded: list[Repeats] = []
         self._hashed = {f"__tabvet_hash{at}": each for at, each in enumerate(hash.items())}
         self._hashes = [_hash(m, computed).alias(name) for name, (m, _) in self._hashed.items()]
-        self._tallies = {m: (evaluator.name(m.holds), tally) for m, tally in failing.items()}
+        self._tallies = failing
         self._aggregators = [aggregates.Aggregator(group, computed) for group in folding]
         self._folds = {fold: fold.start() for fold in folds}
         self._flaws = FlawTally(examples)
@@ -72,14 +74,14 @@ class OnePass:
         self.only_batch: pl.DataFrame | None = None  # all the rows, if they came at once
 
     def run(self, table: Table, spool: Spool) -> dict[Any, Any]:
-        for batch, (values, partials) in table.worked(self._columns, self._evaluate):
+        for batch, (values, verdicts, partials) in table.worked(self._columns, self._evaluate):
             self.only_batch = None if self._flaws.records else batch.rows
             self._flaws.add(batch)
             rows = batch.rows.hstack(values)
             self._set_aside(rows, spool)
             self.rows += rows.height
-            for name, tally in self._tallies.values():
-                tally.add_verdicts(rows, rows[name].alias(""))
+            for tally, holds in zip(self._tallies.values(), verdicts, strict=True):
+                tally.add_verdicts(rows, holds)
             for aggregator, partial in zip(self._aggregators, partials, strict=True):
                 aggregator.add(partial)
             for fold, accumulator in self._folds.items():
@@ -88,7 +90,7 @@ class OnePass:
             ROWS: {(): Statistic(self.rows, self.rows)},
             Structure(): self._flaws.answer(),
         }
-        for measure, (_, tally) in self._tallies.items():
+        for measure, tally in self._tallies.items():
             answers[measure] = tally.answer(self.rows - tally.untested)
         for aggregator in self._aggregators:
             answers |= aggregator.answers()
@@ -111,10 +113,13 @@ class OnePass:
         if self._spooled:
             spool.append(with_location(rows, list(self._spooled)))
 
-    def _evaluate(self, cells: pl.DataFrame) -> tuple[list[pl.Series], list[pl.DataFrame]]:
+    def _evaluate(
+        self, cells: pl.DataFrame
+    ) -> tuple[list[pl.Series], list[Verdicts], list[pl.DataFrame]]:
         rows = self._evaluator.evaluate(cells, *self._hashes)
         partials = [collect_batch(each.plan(rows.lazy())) for each in self._aggregators]
-        return rows.get_columns()[cells.width :], partials
+        verdicts = self._judge.verdicts(rows, self._evaluator)
+        return rows.get_columns()[cells.width :], verdicts, partials
 
 
 def _hash(measure: Repeats, computed: dict[Expr, str]) -> pl.Expr:

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from tabvet.engines.local.judging import Verdicts
 from tabvet.engines.measures import Example, Failures, Flaws, RowMeasure
 from tabvet.model.values import spell
 from tabvet.sources.table import FILE, LINE, ROW, Batch, Flaw, with_location
@@ -26,16 +27,22 @@ class Tally:
         self.untested = 0
         self._first: list[dict[str, Any]] = []
 
-    def add_verdicts(self, rows: pl.DataFrame, holds: pl.Series) -> None:
+    def add_verdicts(self, rows: pl.DataFrame, holds: Verdicts) -> None:
         """Judged rows, which must come in row order."""
+        if isinstance(holds, int):
+            self.untested += holds
+            return
         self.untested += holds.null_count()
         if holds.all():
             return
+        self.failed += len(holds) - holds.null_count() - int(holds.sum())
+        room = self.limit - len(self._first)
+        if not (room or self.on_failing):
+            return
         failing = (~holds).arg_true()
-        self.failed += len(failing)
         if self.on_failing:
             self.on_failing(self.measure, with_location(rows, self.shown)[failing])
-        if room := self.limit - len(self._first):
+        if room:
             self._first += with_location(rows, self.shown)[failing.head(room)].to_dicts()
 
     def add_failing(self, rows: pl.DataFrame, among: int | None = None) -> None:

@@ -1,7 +1,6 @@
 """Cutting a stream into blocks that, almost always, hold whole records."""
 
 from collections.abc import Iterator
-from io import BytesIO
 from typing import BinaryIO, NamedTuple
 
 import polars as pl
@@ -79,33 +78,22 @@ def parse_well_formed(data: bytes, layout: Layout, *, quoted_empties: bool = Tru
 def cut_blocks(stream: BinaryIO, layout: Layout, size: int | None, footer: int) -> Iterator[Block]:
     """The rest of a buffered stream, of about `size` bytes, less its last `footer` lines."""
     header = made_up_header(layout)
-    usual, start, carried = min(BLOCK_BYTES, max(size or BLOCK_BYTES, 1 << 16)), len(header), b""
-    while True:
-        # What is held back makes room for as much again, so that it is not copied over and over.
-        room = max(usual, len(carried))
-        text = _read_after(header + carried, stream, room)
-        if len(data := text.getvalue()) < start + len(carried) + room:
-            break
-        cut = max(_likely_record_end(data, layout, footer), start)
+    # One buffer for all reads: fresh memory for each would cost more than the reading.
+    buffer = bytearray(min(BLOCK_BYTES, max(size or BLOCK_BYTES, 1 << 16)))
+    carried, unbroken = bytearray(), 0
+    while (filled := stream.readinto(buffer)) == len(buffer):  # type: ignore[attr-defined]
+        cut = _likely_record_end(buffer, layout, footer)
+        unbroken = 0 if cut or _line_start(buffer, filled) else unbroken + filled
         # A line that is over the limit is handed on unfinished, to be refused by its number.
-        if cut == start and len(data) - _line_start(data, len(data)) > MAX_RECORD_BYTES:
-            cut = len(data)
-        carried = data[cut:]
-        del data  # or it would be copied
-        if text.truncate(cut) > start:
-            yield from _divided(Block(text.getvalue(), start, False))
-    end = max(content_end(data, len(data), layout, footer), start)
-    yield from _divided(Block(data[:end], start, True, data[end:]).ended())
-
-
-def _read_after(first: bytes, stream: BinaryIO, size: int) -> BytesIO:
-    """Only `BytesIO` can fill a part of some bytes, and then hand them over without a copy."""
-    text = BytesIO(bytes(len(first) + size))
-    text.write(first)
-    with text.getbuffer()[len(first) :] as rest:
-        filled = stream.readinto(rest)  # type: ignore[attr-defined]
-    text.truncate(len(first) + filled)
-    return text
+        if cut or unbroken > MAX_RECORD_BYTES:
+            whole = memoryview(buffer)[: cut or filled]
+            yield from _divided(Block(b"".join((header, carried, whole)), len(header), False))
+            carried.clear()
+        carried += memoryview(buffer)[cut:]
+    rest = b"".join((carried, memoryview(buffer)[:filled]))
+    end = content_end(rest, len(rest), layout, footer)
+    last = Block(b"".join((header, memoryview(rest)[:end])), len(header), True, rest[end:])
+    yield from _divided(last.ended())
 
 
 def _divided(block: Block) -> Iterator[Block]:
@@ -121,7 +109,7 @@ def _divided(block: Block) -> Iterator[Block]:
     yield block._replace(data=header + data[at:])
 
 
-def content_end(data: bytes, before: int, layout: Layout, footer: int) -> int:
+def content_end(data: bytes | bytearray, before: int, layout: Layout, footer: int) -> int:
     """Past the last line that says anything, not counting the last `footer` that do; or 0."""
     filler = b"\r\n" if layout.strict else b"\r\n \t" + layout.delimiter
     end = before
@@ -137,7 +125,7 @@ def content_end(data: bytes, before: int, layout: Layout, footer: int) -> int:
     return end
 
 
-def _likely_record_end(chunk: bytes, layout: Layout, footer: int) -> int:
+def _likely_record_end(chunk: bytearray, layout: Layout, footer: int) -> int:
     """The last line end that seems to be outside quotes. A wrong guess only costs time.
 
     Whatever may yet turn out to be the file's tail is left for the next block.
@@ -162,6 +150,6 @@ def _likely_record_end(chunk: bytes, layout: Layout, footer: int) -> int:
     return cut or fallback
 
 
-def _line_start(data: bytes, at: int) -> int:
+def _line_start(data: bytes | bytearray, at: int) -> int:
     newline = data.rfind(b"\n", 0, at)
     return max(newline, data.rfind(b"\r", newline + 1, at)) + 1

@@ -46,7 +46,7 @@ def _unquoted(delimiter: bytes) -> re.Pattern[bytes]:
     return re.compile(rb"[^\r\n%s]*+" % re.escape(delimiter))
 
 
-def line_end(data: bytes, start: int) -> int:
+def line_end(data: bytes | bytearray, start: int) -> int:
     match = _REST_OF_LINE.match(data, start)
     assert match
     return match.end()

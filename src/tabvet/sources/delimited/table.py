@@ -72,6 +72,7 @@ class DelimitedTable(Table):
             self.text_size = file.size if stream.seekable() else None
         self.schema = dict.fromkeys(self.top.names, TEXT)
         self.notes = tuple(self.top.notes)
+        self._at = {name: at for at, name in enumerate(self.top.names)}
         self._spans: list[_Span] = []
 
     @property
@@ -178,19 +179,17 @@ class DelimitedTable(Table):
         return pl.concat([*found, self.located(single, columns, 0, 0)]).sort(ROW)
 
     def located(self, parsed: Parsed, columns: Sequence[str], row: int, line: int) -> pl.DataFrame:
-        location = {
-            ROW: _numbered(parsed.row_numbers, row, parsed.rows.height),
-            LINE: _numbered(parsed.line_numbers, line, parsed.rows.height),
-        }
-        return pl.DataFrame(location | self._fields(parsed, columns))
+        rows = self._named(parsed, columns)
+        location = [
+            _numbered(parsed.row_numbers, row, rows.height).alias(ROW),
+            _numbered(parsed.line_numbers, line, rows.height).alias(LINE),
+        ]
+        return pl.DataFrame(location + rows.get_columns()[: len(columns)])
 
     def _named(self, parsed: Parsed, columns: Sequence[str]) -> pl.DataFrame:
         # A frame with no columns would have no height.
-        return pl.DataFrame(self._fields(parsed, columns or self.top.names[:1]))
-
-    def _fields(self, parsed: Parsed, columns: Sequence[str]) -> dict[str, pl.Series]:
-        fields = dict(zip(self.top.names, parsed.rows.get_columns(), strict=False))
-        return {name: fields[name] for name in columns}
+        names = columns or self.top.names[:1]
+        return pl.DataFrame([parsed.rows.to_series(self._at[name]).alias(name) for name in names])
 
     def _parse(self, block: Block) -> Parsed:
         layout, parsed = self.top.layout, None
