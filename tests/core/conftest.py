@@ -10,7 +10,8 @@ def plan(request, monkeypatch):
     if request.param == "by column":
         monkeypatch.setattr(engine, "FEWEST_ROWS_BY_COLUMN", 0)
     if request.param == "spilling":
-        monkeypatch.setattr(suspects, "HASHES_IN_MEMORY", 5)
+        monkeypatch.setattr(suspects, "HASHES_IN_MEMORY", 8)
+        monkeypatch.setattr(suspects, "_PARTS", 2)
         monkeypatch.setattr(keys, "KEYS_IN_MEMORY", 4)
         monkeypatch.setattr(suspects, "MOST_SUSPECTS", 4)
         monkeypatch.setattr(keys, "FEW_ROWS", 1)

@@ -3,72 +3,44 @@
 import random
 from datetime import date, datetime, timedelta
 
-import numpy as np
 import polars as pl
 import pytest
 
-from tabvet.expr import polars_parsing, quick_patterns
-from tabvet.expr.patterns import portable
+from tabvet.expr import polars_parsing
+from tabvet.expr.patterns import as_mask, portable
 from tabvet.expr.tree import Call, Field
-from tabvet.model import bitmasks
 from tabvet.model.types import DATE, TEXT, Type
 
-ATOMS = ["a", "b", "[ab]", "[^a]", ".", r"\d", r"\.", r"\S", "[a-c0-9]", "-", "é", r"\b", "$"]
-REPEATS = ["", "", "", "?", "*", "+", "+?", "{2}", "{0,2}", "{2,}", "??", "{2}+"]
+ATOMS = ["a", "-", "[a-c]", r"\d", r"\.", r"\$", " ", "[ab]", ".", "é", "$", "a|a", "(a)", r"\x61"]
+REPEATS = ["", "", "{2}", "{1}", "?", "+", "{0,2}", "{0}", "{2}?", "{2}{2}"]
 
 
 @pytest.fixture(autouse=True)
 def however_few(monkeypatch):
     monkeypatch.setattr(polars_parsing, "_WORTH_CALLING_NUMPY", 0)
+    monkeypatch.setattr(polars_parsing, "_WORTH_IMPORTING_NUMPY", 0)
 
 
 def exactly(parser, cells):
     return cells.to_frame("cell").select(parser.exact()).to_series().to_list()
 
 
-def some_pattern(chance, depth=2):
-    def piece():
-        if depth and chance.random() < 0.2:
-            return f"({chance.choice(['', '?:', '?i:'])}{some_pattern(chance, depth - 1)})"
-        return chance.choice(ATOMS[: chance.choice([4, len(ATOMS)])])
-
-    choices = (
-        "".join(piece() + chance.choice(REPEATS) for _ in range(chance.randint(0, 3)))
-        for _ in range(chance.choice([1, 1, 2]))
-    )
-    return chance.choice(["", "", "^"]) + "|".join(choices)
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_bit_masks_prove_just_the_printable_cells_that_match(seed):
-    chance, planned = random.Random(seed), 0
-    for _ in range(150):
-        pattern = portable(some_pattern(chance))
-        letters = chance.choice(["ab", "aab1.- ", "abAé\t"])
-        texts = ["".join(chance.choices(letters, k=chance.randint(0, 5))) for _ in range(150)]
-        texts += [letter * chance.randint(60, 300) + chance.choice("ab") for letter in "ab1"]
-        cells = pl.Series(chance.sample([*texts, None, None], len(texts) + 2))
-        parser = polars_parsing.matcher(pattern)
-        expected = exactly(parser, cells)
-        assert parser.parse(cells).to_list() == expected, pattern
-        if quick_patterns.plan_for(pattern) and letters.isascii():
-            planned += 1
+def test_fixed_patterns_match_as_the_regex_engine_says():
+    chance, simple = random.Random(1), 0
+    for _ in range(600):
+        atoms, repeats = chance.choice([(ATOMS[:7], REPEATS[:4]), (ATOMS, REPEATS)])
+        pieces = [
+            chance.choice(atoms) + chance.choice(repeats) for _ in range(chance.randint(0, 2))
+        ]
+        pattern = portable(chance.choice(["", "^"]) + "".join(pieces) + chance.choice(["", "$"]))
+        texts = ["".join(chance.choices("ad1.-$ é\n", k=chance.randint(0, 3))) for _ in range(400)]
+        if as_mask(pattern):
+            parser, simple = polars_parsing.matcher(pattern), simple + 1
+            cells = pl.Series([*texts, None])
+            expected = exactly(parser, cells)
             assert parser.quick(cells).to_list() == [each or None for each in expected], pattern
-    assert planned > 30
-
-
-@pytest.mark.parametrize("cells", [["a\na", "a"], ["a", "a\n"], [None, None], [""], []])
-def test_line_breaks_and_empty_columns_mislead_no_pattern(cells):
-    parser, cells = polars_parsing.matcher("a*"), pl.Series(cells, dtype=pl.String)
-    assert parser.parse(cells).to_list() == exactly(parser, cells)
-
-
-def test_a_carry_runs_through_many_words():
-    text = b"x" + b"a" * 1000 + b"x" + b"a" * 200
-    starts, run = bitmasks.marks(text, [bitmasks.only(ord("x")), bitmasks.only(ord("a"))])
-    starts[1:] = 0
-    reached = bitmasks.through(bitmasks.following(starts), run)
-    assert bitmasks.ranks(reached, among=~np.zeros_like(run)).tolist() == list(range(1, 1002))
+            assert parser.parse(cells).to_list() == expected
+    assert simple > 150
 
 
 def parser_of(type):

@@ -124,10 +124,9 @@ def count_values(
 
 def _nearly_unique(frame: pl.LazyFrame, rows: int, limit: int) -> Counted | None:
     """Only the values that share a hash need comparing. The others occur once."""
-    if (shared := suspects.shared_hashes(frame, _VALUE.hash(), rows)) is None:
+    if (sharing := suspects.narrowed(frame.with_row_index("row"), _VALUE.hash(), "row")) is None:
         return None
-    suspect = _VALUE.hash().is_in(shared.implode())
-    repeated = _grouped(frame.filter(suspect))
+    repeated = _grouped(sharing.lazy().drop("row"))
     top = commonest(repeated, limit)
     if top.filter(_COUNT > 1).height < limit:
         least = _grouped(frame.bottom_k(limit + int(repeated["count"].sum()), by="value"))

@@ -7,7 +7,7 @@ import polars as pl
 
 from tabvet.analytics.spill import partitioned
 from tabvet.analytics.streaming import batches, collect
-from tabvet.analytics.suspects import FEW_ROWS, fingerprint, suspects
+from tabvet.analytics.suspects import FEW_ROWS, MOST_SUSPECTS, fingerprint, narrowed
 
 KEYS_IN_MEMORY = 2_000_000
 _SIZE, _LAST = "__tabvet_size", "__tabvet_last"
@@ -44,11 +44,11 @@ def _repeated_keys(
 ) -> Iterator[tuple[pl.LazyFrame, pl.DataFrame]]:
     """Parts of the frame, each with the keys that repeat in it."""
     hashed, parts = fingerprint(keys), 1
-    sharing = suspects(frame, hashed, index, rows) if rows > FEW_ROWS else None
-    if sharing is not None and sharing.is_empty():
-        return
-    if sharing is not None:
-        frame = collect(frame.filter(pl.col(index).is_in(sharing.implode()))).lazy()
+    suspects = _ties(frame, keys) if rows > FEW_ROWS else None
+    if suspects is None and rows > FEW_ROWS:
+        suspects = narrowed(frame, hashed, index)
+    if suspects is not None:
+        frame = suspects.lazy()
     elif rows > (room := _keys_in_memory(frame, keys)):
         parts = ceil(collect(frame.select(hashed.approx_n_unique())).item() / room)
     number = pl.col(index)
@@ -56,6 +56,20 @@ def _repeated_keys(
     with partitioned(frame, hashed, parts) as pieces:
         for piece in pieces:
             yield piece, collect(piece.group_by(keys).agg(**spread).filter(pl.col(_SIZE) > 1))
+
+
+def _ties(frame: pl.LazyFrame, keys: Sequence[str]) -> pl.DataFrame | None:
+    """If the first key ascends, as ids and times often do: the few rows that tie in it."""
+    key = pl.col(keys[0])
+    first = collect(frame.select(key).head(FEW_ROWS)).to_series()
+    if first.dtype.is_nested() or not first.is_sorted() or first.n_unique() < 0.9 * len(first):
+        return None
+    falls = (key <= key.shift()).fill_null(True)
+    found = collect(frame.filter(falls | falls.shift(-1)).head(MOST_SUSPECTS))
+    ties = found[keys[0]]
+    return (
+        found if len(ties) < MOST_SUSPECTS and not ties.has_nulls() and ties.is_sorted() else None
+    )
 
 
 def _later_rows(

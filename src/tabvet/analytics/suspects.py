@@ -4,19 +4,21 @@ That costs a fraction of grouping by the keys themselves. The few rows that shar
 compared by value, so a collision decides nothing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from math import ceil
-from typing import Self
+from threading import Lock
 
 import polars as pl
 
-from tabvet.analytics import spill
-from tabvet.analytics.streaming import batches, collect
+from tabvet.analytics.spill import Dealer, partitioned
+from tabvet.analytics.streaming import batches, collect, mapped, row_count
 
-HASHES_IN_MEMORY = 8_000_000
+HASHES_IN_MEMORY = 16_000_000
 MOST_SUSPECTS = 1_000_000
 FEW_ROWS = 20_000
-_WORTH_IMPORTING_NUMPY = 500_000
+_WORTH_IMPORTING_NUMPY = 300_000
+_PARTS = 16
 _STRETCH = 1 << 16
 _HASH, _NUMBER = "__tabvet_hash", "__tabvet_number"
 
@@ -36,70 +38,101 @@ def crowded(first_hashes: pl.Series) -> bool:
     return some.n_unique() < 0.75 * len(some)
 
 
-def suspects(frame: pl.LazyFrame, hashed: pl.Expr, index: str, rows: int) -> pl.Series | None:
-    """The `index` of each row that shares its hash, and of a few more. None if they are too many.
-
-    `rows` bounds the frame's height.
-    """
-    numbered = frame.select(hashed.alias(_HASH), pl.col(index).alias(_NUMBER))
-    if rows < _WORTH_IMPORTING_NUMPY:
-        return collect(numbered).filter(pl.col(_HASH).is_duplicated())[_NUMBER]
-    found: list[pl.Series] = []
-    with spill.partitioned(numbered, pl.col(_HASH), ceil(rows / HASHES_IN_MEMORY)) as pieces:
-        for piece in pieces:
-            held = _Held(min(rows, 2 * HASHES_IN_MEMORY))
-            for batch in batches(piece):
-                hopeless = not held.count and rows > MOST_SUSPECTS and crowded(batch[_HASH])
-                if hopeless or not held.take(batch):  # one common key can overfill a part
-                    return None
-            if (sharing := held.sharing(MOST_SUSPECTS - sum(map(len, found)))) is None:
-                return None
-            found.append(sharing)
-    return pl.concat(found)
-
-
-def shared_hashes(frame: pl.LazyFrame, hashed: pl.Expr, rows: int) -> pl.Series | None:
-    """Hashes that occur more than once, and a few more. None where their rows are too many."""
-    numbered = frame.select(hashed.alias(_HASH)).with_row_index()
-    if (sharing := suspects(numbered, pl.col(_HASH), "index", rows)) is None:
+def narrowed(frame: pl.LazyFrame, hashed: pl.Expr, index: str) -> pl.DataFrame | None:
+    """The rows that share their hash, and a few more, by ascending `index`. None if too many."""
+    with_hash = frame.with_columns(hashed.alias(_HASH))
+    if crowded(collect(with_hash.head(FEW_ROWS).select(_HASH)).to_series()):
         return None
-    chosen = numbered.filter(pl.col("index").is_in(sharing.implode()))
-    return collect(chosen if len(sharing) else numbered.clear())[_HASH].unique()
+    room = MOST_SUSPECTS
+
+    def neighbours(batch: pl.DataFrame) -> pl.DataFrame:
+        """Repeats often stand together. Keeping those as they go by may spare a second read."""
+        nonlocal room
+        hashes, numbers, kept = batch[_HASH], batch[index], batch.clear()
+        if room >= 0 and (hashes[1:] == hashes[:-1]).any():
+            again = hashes.eq_missing(hashes.shift())
+            kept = _compact(batch.filter(again | again.shift(-1, fill_value=False)))
+            hashes, numbers = hashes.filter(~again), numbers.filter(~again)
+        with turn:
+            if (room := room - kept.height) >= 0:
+                gathered.add(hashes, numbers)
+        return kept
+
+    turn = Lock()
+    with closing(HashedRows(among=2)) as gathered:
+        found = collect(mapped(with_hash, neighbours)).drop(_HASH)
+        if room < 0 or (apart := gathered.suspects()) is None:
+            return None
+    if len(apart):
+        found.vstack(collect(frame.filter(pl.col(index).is_in(apart.implode()))), in_place=True)
+    return found.unique(index).sort(index)
+
+
+def _compact(rows: pl.DataFrame) -> pl.DataFrame:
+    """A copy that does not keep the whole batch's texts alive."""
+    return pl.DataFrame.deserialize(rows.serialize())
 
 
 class HashedRows:
-    """The `suspects` among rows that come a batch at a time. Memory is shared `among` so many."""
+    """Takes rows' hashes a batch at a time. Memory is shared `among` so many of these."""
 
     def __init__(self, among: int) -> None:
-        self._room = 2 * HASHES_IN_MEMORY // max(among, 2)
-        self._spool = spill.Spool(spill.MEMORY_BYTES // among)
+        self._among, self._room = among, HASHES_IN_MEMORY // max(among, 2)
+        self._waiting = [pl.DataFrame(schema={_HASH: pl.UInt64, _NUMBER: pl.get_index_type()})]
         self._held: _Held | None = None
+        self._dealer: Dealer | None = None
         self._rows = 0
 
     def add(self, hashes: pl.Series, numbers: pl.Series) -> None:
         """Rows with a null hash are left out."""
-        batch = pl.DataFrame({_HASH: hashes, _NUMBER: numbers})
-        batch = batch.filter(hashes.is_not_null()) if hashes.has_nulls() else batch
-        if not self._rows and len(hashes) > FEW_ROWS:
-            self._held = _Held(self._room)
+        batch = pl.DataFrame([hashes.alias(_HASH), numbers.alias(_NUMBER)])
+        self._waiting.append(batch.filter(hashes.is_not_null()) if hashes.has_nulls() else batch)
         self._rows += len(hashes)
-        if self._held and not self._held.take(batch):
-            self._spool.append(self._held.frame())
-            self._held = None
-        if not self._held:
-            self._spool.append(batch)
+        if self._rows > self._room:
+            self._deal(at_least=_WORTH_IMPORTING_NUMPY)
+        elif self._rows > _WORTH_IMPORTING_NUMPY:
+            self._held = self._held or _Held(self._room)
+            while self._waiting:
+                self._held.take(self._waiting.pop(0))
 
     def suspects(self) -> pl.Series | None:
-        if self._held:
+        """The numbers of the rows that share a hash, and of a few more. None if too many."""
+        if self._rows <= self._room and self._held:
             return self._held.sharing(MOST_SUSPECTS)
-        return suspects(self._spool.scan(), pl.col(_HASH), _NUMBER, self._rows)
+        if self._rows <= self._room:
+            return pl.concat(self._waiting).filter(pl.col(_HASH).is_duplicated())[_NUMBER]
+        found: list[pl.Series] = []
+        for piece in self._pieces(self._deal(at_least=0)):
+            held = _Held(2 * self._room)
+            # One common key can overfill a part.
+            fitted = all(map(held.take, batches(piece)))
+            sharing = held.sharing(MOST_SUSPECTS - sum(map(len, found))) if fitted else None
+            if sharing is None:
+                return None
+            found.append(sharing)
+        return pl.concat(found)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
+    def close(self) -> None:
         self._held = None
-        self._spool.__exit__()
+        if self._dealer:
+            self._dealer.close()
+
+    def _deal(self, at_least: int) -> Dealer:
+        self._dealer = self._dealer or Dealer(pl.col(_HASH), _PARTS, self._among)
+        if self._held:
+            for batch in self._held.frame().iter_slices(1 << 19):
+                self._dealer.deal(batch)
+            self._held = None
+        if self._waiting and sum(map(len, self._waiting)) >= at_least:
+            self._dealer.deal(pl.concat(self._waiting))
+            self._waiting = []
+        return self._dealer
+
+    def _pieces(self, dealer: Dealer) -> Iterator[pl.LazyFrame]:
+        for part in dealer.parts():
+            by, count = pl.col(_HASH) // _PARTS, ceil(row_count(part) / self._room)
+            with partitioned(part, by, count) as pieces:
+                yield from pieces
 
 
 class _Held:
@@ -127,17 +160,21 @@ class _Held:
         """The numbers of the rows that share a hash, unless there are more than `most`."""
         import numpy as np
 
-        hashes, numbers = self._hashes[: self.count], self._numbers[: self.count]
-        # With a row's number in place of its hash's lowest bits, one sort also tells who shares.
-        low = np.uint64((1 << int(numbers.max(initial=0)).bit_length()) - 1)
-        hashes &= ~low
-        hashes |= numbers
+        hashes, stretches = self._hashes[: self.count], range(0, self.count, _STRETCH)
+        # With its position in place of a hash's lowest bits, one sort also tells who shares it.
+        low, dropped = np.uint64((1 << self.count.bit_length()) - 1), hashes.astype(np.uint16)
+        for at in stretches:
+            stretch = hashes[at : at + _STRETCH]
+            stretch &= ~low
+            stretch |= np.arange(at, at + len(stretch), dtype=np.uint64)
         hashes.sort()
         shares = np.zeros(self.count, bool)
-        for at in range(0, self.count, _STRETCH):
+        for at in stretches:
             stretch = hashes[at : at + _STRETCH + 1]
             alike = np.flatnonzero(stretch[1:] ^ stretch[:-1] <= low) + at
             shares[alike] = shares[alike + 1] = True
         if np.count_nonzero(shares) > most:
             return None
-        return pl.Series(hashes[shares] & low).cast(pl.get_index_type())
+        positions = (marked := hashes[shares]) & low
+        restored = pl.Series(marked & ~low | dropped[positions] & low)
+        return pl.Series(self._numbers[positions]).filter(restored.is_duplicated())

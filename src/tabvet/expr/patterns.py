@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 from tabvet.model.errors import ContractError
 
@@ -14,11 +15,39 @@ _COMPLEMENTS = {
     "W": "\x01-/:-@\\[-\\^`{-\U0010ffff",
     "S": "\x01-\x08\x0e-\x1f!-\U0010ffff",
 }
-TOKEN = re.compile(
+_TOKEN = re.compile(
     r"""\\[pPxu]\{[^}]*\} | \\. | \[\^?\]?(?:\[:\w+:\]|\\.|[^]\\])*\]
       | \(\?(?:<?[=!]|P=) | \{\d*,?\d*\} | .""",
     re.VERBOSE | re.DOTALL,
 )
+
+_FIXED_PIECE = re.compile(
+    r"""(?: (?P<plain>[\w !"#%&',/:;<=>@`~-]) | \\(?P<escaped>[-.+*?()|\[\]{}^$\\/])
+          | \[(?P<low>[0-9A-Za-z])-(?P<high>[0-9A-Za-z])\] )
+        (?:\{(?P<times>[1-9][0-9]?)\})?""",
+    re.VERBOSE | re.ASCII,
+)
+
+
+class Mask(NamedTuple):
+    """The ASCII texts whose bytes each lie between those of two texts of their length."""
+
+    lowest: bytes
+    highest: bytes
+
+
+def as_mask(pattern: str) -> Mask | None:
+    """A portable pattern such as `[A-Z]{2}-[0-9]{4}`, if it is that simple."""
+    bare, at, lowest, highest = pattern.removeprefix("^"), 0, "", ""
+    while piece := _FIXED_PIECE.match(bare, at):
+        literal, times, at = (
+            piece["plain"] or piece["escaped"],
+            int(piece["times"] or 1),
+            piece.end(),
+        )
+        lowest += (literal or piece["low"]) * times
+        highest += (literal or piece["high"]) * times
+    return Mask(lowest.encode(), highest.encode()) if lowest and bare[at:] in ("", "$") else None
 
 
 @lru_cache(maxsize=1024)
@@ -26,7 +55,7 @@ def portable(pattern: str) -> str:
     """The pattern with ASCII classes spelt out. Refuses what cannot run in linear time."""
     if len(pattern.encode()) > MAX_PATTERN_BYTES:
         raise ContractError(f"a pattern may have at most {MAX_PATTERN_BYTES:,} bytes")
-    rewritten = "".join(map(_rewrite, TOKEN.findall(pattern)))
+    rewritten = "".join(map(_rewrite, _TOKEN.findall(pattern)))
     _require_valid(rewritten, pattern)
     return rewritten
 

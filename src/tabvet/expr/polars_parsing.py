@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from tabvet.expr.patterns import Mask, as_mask
 from tabvet.expr.tree import Call
 from tabvet.model import grammar
 from tabvet.model.types import DATE, MAX_DIGITS, TIME, UTC, Type
@@ -22,6 +23,7 @@ from tabvet.model.types import DATE, MAX_DIGITS, TIME, UTC, Type
 _CELL = pl.col("cell")
 _WORTH_IMPORTING_NUMPY = 50_000
 _WORTH_CALLING_NUMPY = 2_000
+_DAY = "####-##-##"
 _MICROS = pl.Datetime("us")
 
 
@@ -101,9 +103,9 @@ def _exact_real() -> pl.Expr:
 def _quick_date(cells: pl.Series) -> pl.Series | None:
     if not _worth_numpy(cells):
         return None
-    from tabvet.expr import quick_dates
+    from tabvet.expr import fixed_width
 
-    return quick_dates.read(cells, quick_dates.DAY)
+    return fixed_width.calendar(cells, _DAY)
 
 
 def _exact_date() -> pl.Expr:
@@ -128,17 +130,16 @@ def parser_for(node: Call) -> Parser | None:
 
 def matcher(pattern: str) -> Parser:
     """Whether each cell matches as a whole."""
-    return Parser(pl.Boolean(), partial(_quick_match, pattern), partial(matches, _CELL, pattern))
+    quick = partial(_quick_match, as_mask(pattern))
+    return Parser(pl.Boolean(), quick, partial(matches, _CELL, pattern))
 
 
-def _quick_match(pattern: str, cells: pl.Series) -> pl.Series | None:
-    if not _worth_numpy(cells):
+def _quick_match(mask: Mask | None, cells: pl.Series) -> pl.Series | None:
+    if not (mask and _worth_numpy(cells)):
         return None
-    from tabvet.expr import quick_patterns
+    from tabvet.expr import fixed_width
 
-    return (
-        quick_patterns.proven(cells, plan) if (plan := quick_patterns.plan_for(pattern)) else None
-    )
+    return fixed_width.fitting(cells, mask)
 
 
 def matches(text: pl.Expr, pattern: str) -> pl.Expr:
@@ -166,11 +167,11 @@ def _quick_datetime(cells: pl.Series, zone: str) -> pl.Series | None:
     usual = rf".{{10}}([T ]).{{8}}(\.[0-9]{{1,6}})?({grammar.OFFSET})?"
     if not (_worth_numpy(cells) and (form := re.fullmatch(usual, _first(cells)))):
         return None
-    from tabvet.expr import quick_dates
+    from tabvet.expr import fixed_width
 
     between, fraction, offset = form.groups("")
-    layout = f"{quick_dates.DAY}{between}##:##:##{re.sub('[0-9]', '#', fraction)}{offset}"
-    wall = quick_dates.read(cells, layout)
+    layout = f"{_DAY}{between}##:##:##{re.sub('[0-9]', '#', fraction)}{offset}"
+    wall = fixed_width.calendar(cells, layout)
     if offset:
         return wall - time.fromisoformat(f"00:00{offset}").utcoffset()
     return wall if zone == UTC else pl.select(to_utc(pl.lit(wall), zone)).to_series()

@@ -1,7 +1,7 @@
 """Planning and running the passes over a local table."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import Any
 
@@ -105,7 +105,7 @@ class LocalEngine:
         hashed = only(Repeats, measures) if by_hash else []
         later = [m for m in measures if _needs_whole_columns(m) and m not in hashed]
         with Spool() as spool, ExitStack() as stack:
-            hashes = {m: stack.enter_context(HashedRows(among=len(hashed))) for m in hashed}
+            hashes = {m: stack.enter_context(closing(HashedRows(len(hashed)))) for m in hashed}
             one_pass = OnePass(
                 list(map(self._tally, only(Failing, measures))),
                 grouped(folding, aggregates.grouping),

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from tabvet.model import bitmasks
-from tabvet.model.bitmasks import Bits, count, following
+from tabvet.sources.delimited import bitmasks
+from tabvet.sources.delimited.bitmasks import count, following
 from tabvet.sources.delimited.blocks import INDEX_BYTES, Block, Parsed, parse_well_formed
 from tabvet.sources.delimited.records import Layout
 from tabvet.sources.table import MAX_RECORD_BYTES
@@ -21,8 +21,9 @@ def read_regular(block: Block, layout: Layout) -> Parsed | None:
         return None
     if len(data) > MAX_RECORD_BYTES or not data.endswith(b"\n"):
         return None
-    separators, newlines, quotes, returns = _find(data, layout.delimiter + b'\n"\r')
-    assert separators is not None and newlines is not None
+    found = bitmasks.marks(data, layout.delimiter + b"\n" + bytes(b for b in b'"\r' if b in data))
+    separators, newlines = found[ord(layout.delimiter)], found[ord("\n")]
+    quotes, returns = found.get(ord('"')), found.get(ord("\r"))
     if returns is not None and (following(returns) & ~newlines).max():
         return None
     record_ends, quoted_empties = newlines, False
@@ -54,10 +55,3 @@ def read_regular(block: Block, layout: Layout) -> Parsed | None:
         return Parsed(rows, rows.height, rows.height, line_index=per_step.cumsum().tolist())
     first_lines = pl.Series(bitmasks.ranks(record_ends, among=newlines)[:-1])
     return Parsed(rows, rows.height, lines - 1, line_numbers=first_lines, multiline=True)
-
-
-def _find(data: bytes, sought: bytes) -> list[Bits | None]:
-    """Where each sought byte stands; None for a quote or CR that does not occur."""
-    wanted = [byte for byte in sought if byte not in b'"\r' or byte in data]
-    found = dict(zip(wanted, bitmasks.marks(data, list(map(bitmasks.only, wanted))), strict=True))
-    return [found.get(byte) for byte in sought]
