@@ -37,7 +37,7 @@ class Aggregator:
     def __init__(self, measures: Sequence[Aggregate], computed: Mapping[Expr, str]) -> None:
         self.measures = measures
         by, where = grouping(measures[0])
-        self._where = to_polars(where, computed)
+        self._where = None if where == build.TRUE else to_polars(where, computed)
         self._keys = [f"by{at}" for at in range(len(by))]
         values = {
             value: f"value{at}" for at, value in enumerate(dict.fromkeys(map(operand, measures)))
@@ -55,7 +55,8 @@ class Aggregator:
 
     def plan(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         prefixed = {f"__tabvet_{name}": value for name, value in self._inputs.items()}
-        inputs = frame.filter(self._where).with_columns(**prefixed)
+        kept = frame if self._where is None else frame.filter(self._where)
+        inputs = kept.with_columns(**prefixed)
         return self._reduce(
             inputs.select(**dict(zip(self._inputs, prefixed, strict=True))), self._parts
         )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -36,6 +37,7 @@ from tabvet.expr.to_polars import col, to_polars
 from tabvet.expr.tree import Call, Expr, Field
 from tabvet.model.errors import MeasureError, SourceError
 from tabvet.model.threads import ahead
+from tabvet.model.types import TEXT
 from tabvet.sources.lazy import first_line, reading
 from tabvet.sources.table import LOCATION, Table
 
@@ -45,6 +47,9 @@ Answers = dict[Any, Any]
 # only while the queries are few and the rows many.
 MOST_COLUMN_QUERIES = 100
 FEWEST_ROWS_BY_COLUMN = 100_000
+MOST_DOUBTFUL_HELD = 500_000
+# Polars would spread a shared count over a whole column, and hold it.
+_AS_WRITTEN = pl.QueryOptFlags(comm_subexpr_elim=False)
 
 
 class LocalEngine:
@@ -78,22 +83,48 @@ class LocalEngine:
             return None
         jobs: list[Callable[[], Answers]]
         jobs = [partial(self._in_one_pass, folds, by_hash=False) for folds in passes]
-        jobs += self._whole_column_jobs(frame, rows, [m for m in measures if m != ROWS], {})
-        jobs += [partial(self._sift, frame, rows, group) for group in by_doubt]
+        riders = _riders(by_doubt, only(Aggregate, measures))
+        placed = {ROWS, *chain(*riders)}
+        jobs += self._whole_column_jobs(frame, rows, [m for m in measures if m not in placed], {})
+        jobs += [partial(self._sift, frame, rows, *g) for g in zip(by_doubt, riders, strict=True)]
         return _run(jobs) | {ROWS: {(): Statistic(rows, rows)}, Structure(): Flaws(rows)}
 
-    def _sift(self, frame: pl.LazyFrame, rows: int, measures: Sequence[Failing]) -> Answers:
-        """Have the reader drop the rows that pass these measures, and judge only the rest."""
+    def _sift(
+        self,
+        frame: pl.LazyFrame,
+        rows: int,
+        measures: Sequence[Failing],
+        riders: Sequence[Aggregate],
+    ) -> Answers:
+        """Have the reader drop the rows that pass these measures, and judge only the rest.
+
+        `riders` are aggregates of the same columns, which are then decoded once for both.
+        """
         shown = dict.fromkeys(field.name for measure in measures for field in measure.show)
         verdicts = {f"__tabvet_holds{at}": to_polars(m.holds) for at, m in enumerate(measures)}
         located = [name for name in LOCATION if name in frame.collect_schema()]
-        doubtful = frame.filter(to_polars(build.any_of(build.not_true(m.holds) for m in measures)))
-        judged = doubtful.with_columns(**verdicts).select(*located, *map(col, shown), *verdicts)
+        doubt = to_polars(build.any_of(build.not_true(m.holds) for m in measures))
+
+        def judged(frame: pl.LazyFrame) -> pl.LazyFrame:
+            doubtful = frame.filter(doubt).with_columns(**verdicts)
+            return doubtful.select(*located, *map(col, shown), *verdicts)
+
+        answers: Answers = {}
+        batches = analytics.batches(judged(frame))
+        if riders:
+            read = {*shown, *(field.name for m in measures for field in m.holds.fields)}
+            shared = frame.select(*located, *map(col, read)).cache()
+            aggregator = aggregates.Aggregator(riders, {})
+            plans = [aggregator.plan(shared), judged(shared).head(MOST_DOUBTFUL_HELD)]
+            folded, first = pl.collect_all(plans, engine="streaming", optimizations=_AS_WRITTEN)
+            aggregator.add(folded)
+            answers |= aggregator.answers()
+            batches = iter([first]) if first.height < MOST_DOUBTFUL_HELD else batches
         tallies = {measure: self._tally(measure) for measure in measures}
-        for batch in analytics.batches(judged):
+        for batch in batches:
             for name, tally in zip(verdicts, tallies.values(), strict=True):
                 tally.add_verdicts(batch, batch[name])
-        return {measure: tally.answer(rows - tally.untested) for measure, tally in tallies.items()}
+        return answers | {m: tally.answer(rows - tally.untested) for m, tally in tallies.items()}
 
     def _in_one_pass(self, measures: Sequence[Measure[Any]], *, by_hash: bool) -> Answers:
         """Fold what folds, and set aside the columns that the other measures need.
@@ -192,6 +223,23 @@ class LocalEngine:
             raise MeasureError(
                 "a number grew past 38 digits" if too_large else f"Polars failed: {cause}"
             ) from None
+
+
+def _riders(groups: list[list[Failing]], measures: Sequence[Aggregate]) -> list[list[Aggregate]]:
+    """For each group, the sums and extremes that can share the decoding of its columns."""
+    home: dict[Field, int] = {}
+    for at, group in enumerate(groups):
+        # Footers settle a null check, and dictionaries a test of text, with no decoding.
+        if isinstance(read := _query_of(group[0]), frozenset) and TEXT not in {
+            f.type for f in read
+        }:
+            home |= dict.fromkeys(read, at)
+    riders: list[list[Aggregate]] = [[] for _ in groups]
+    for measure in measures:
+        fields = build.fields_of(*_inputs(measure))
+        if aggregates.folds(measure) and not measure.by and len(fields) == 1 and fields[0] in home:
+            riders[home[fields[0]]].append(measure)
+    return riders
 
 
 def _query_of(measure: Failing) -> object:
