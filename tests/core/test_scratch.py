@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tabvet.model.files import locked
 from tabvet.model.scratch import Scratch, sweep
 
 HOLDER = """
@@ -34,6 +35,13 @@ def test_a_folder_is_spared_while_its_process_lives_and_swept_once_that_is_kille
         holder.kill()
     Scratch().remove()
     assert os.listdir() == []
+
+
+def test_a_lock_is_swept_only_if_nobody_holds_it(write):
+    write(".killed.tabvet.lock", "")
+    with locked(Path("held")):
+        sweep(Path())
+        assert os.listdir() == [".held.tabvet.lock"]
 
 
 def test_nothing_else_is_swept(write):

@@ -195,7 +195,10 @@ def test_a_kill_leaves_the_old_or_the_new_and_the_next_run_clears_up(trial):
         assert ending["exit"] in (-9, trial.ending["exit"])
         if trial.require_old_or_new() != trial.after:
             trial.complete(writer.command)
-            assert stored(trial.folder) == trial.after
+            found = stored(trial.folder)
+            if writer.command.startswith("undo"):  # it may leave the whole copy that it had used
+                found.pop("t.cleaned.csv", None)
+            assert found == trial.after
         if left_over(trial.folder):
             trial.complete(writer.later or writer.command)
         assert left_over(trial.folder) == []

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tabvet.model.errors import UsageError
-from tabvet.model.scratch import Scratch, sweep
+from tabvet.model.scratch import LOCK_SUFFIX, Scratch, sweep
 
 
 @contextmanager
@@ -49,7 +49,7 @@ def replacing_together(folder: Path) -> Iterator[FileSet]:
         yield (files := FileSet(stack))
         for draft in files.drafts.values():
             _sync(draft)
-        with locked(folder / "tabvet"):
+        with locked(folder / "files"):
             swap([*files.drafts, *files.outdated], files.drafts)
 
 
@@ -119,7 +119,7 @@ def locked(target: Path) -> Iterator[None]:
     from filelock import FileLock
 
     real = target.resolve()
-    lock = real.with_name(f".{real.name[:100]}.lock")
+    lock = real.with_name(f".{real.name[:50]}{LOCK_SUFFIX}")
     sweep(real.parent)
     with ExitStack() as stack:
         with suppress(OSError):  # where no lock can be made, the write says what is wrong

@@ -19,7 +19,8 @@ from typing import BinaryIO
 
 from tabvet.model.errors import UsageError
 
-_ROOT_NAME = re.compile(r"\.?tabvet-[0-9a-f]{16}\.tmp")
+LOCK_SUFFIX = ".tabvet.lock"
+_LEFT_BY_US = re.compile(rf"\.?tabvet-[0-9a-f]{{16}}\.tmp|\..+{re.escape(LOCK_SUFFIX)}")
 _LOCK = "lock"
 
 
@@ -62,7 +63,7 @@ class _Root:
             # A draft inherits its permissions from the folder that it is for.
             self.path.mkdir(0o777 if among_outputs else 0o700)
             try:
-                lock = _claim(self.path, or_unlocked=True)
+                lock = _claim(self.path / _LOCK, or_unlocked=True)
             except BaseException:
                 shutil.rmtree(self.path, ignore_errors=True)
                 raise
@@ -86,29 +87,36 @@ def writing_temporary_files() -> Iterator[None]:
 
 
 def sweep(place: Path) -> None:
-    """Remove what this user's killed processes left in a folder."""
+    """Remove the folders and locks that this user's killed processes left in a folder."""
     with suppress(OSError):
-        for name in filter(_ROOT_NAME.fullmatch, os.listdir(place)):
+        for name in filter(_LEFT_BY_US.fullmatch, os.listdir(place)):
             with suppress(OSError):
-                if _is_our_folder(root := place / name) and (lock := _claim(root)):
-                    _release(root, lock)
+                _sweep_one(place / name)
+
+
+def _sweep_one(path: Path) -> None:
+    found = path.lstat()
+    if sys.platform != "win32" and found.st_uid != os.getuid():
+        return
+    if path.name.endswith(LOCK_SUFFIX):
+        if stat.S_ISREG(found.st_mode) and (lock := _claim(path)):
+            with lock:
+                if sys.platform == "win32":
+                    lock.close()
+                path.unlink()
+    elif stat.S_ISDIR(found.st_mode) and (lock := _claim(path / _LOCK)):
+        _release(path, lock)
 
 
 def _remove(folder: Path, kept_until_now: _Root) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _is_our_folder(path: Path) -> bool:
-    found = path.lstat()
-    return stat.S_ISDIR(found.st_mode) and (sys.platform == "win32" or found.st_uid == os.getuid())
-
-
-def _claim(root: Path, *, or_unlocked: bool = False) -> BinaryIO | None:
-    """The root's lock, or None if another has it. `or_unlocked` is for a disk that has no locks.
+def _claim(path: Path, *, or_unlocked: bool = False) -> BinaryIO | None:
+    """The lock, or None if another has it. `or_unlocked` is for a disk that has no locks.
 
     Importing `filelock` for this would add a tenth to a small run.
     """
-    path = root / _LOCK
     with suppress(FileNotFoundError, FileExistsError):
         if sys.platform == "win32":
             path.unlink(missing_ok=True)  # refused while another process has it open

@@ -103,7 +103,7 @@ class Drafts:
             return
         # These were extracted in full, so their tables that are not here have been dropped.
         databases = {entry.holder.database for entry in entries} - {None}
-        with locked(folder / "tabvet"):
+        with locked(folder / "files"):
             listed = read_manifest(folder)
             stale = [e for e in listed if e.name in self._entries or e.holder.database in databases]
             replaceable = {path for entry in stale for path in entry.paths(folder)}
