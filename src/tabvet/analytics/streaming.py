@@ -1,6 +1,6 @@
 """Running a LazyFrame without loading it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import polars as pl
@@ -14,16 +14,6 @@ def collect(frame: pl.LazyFrame) -> pl.DataFrame:
 def batches(frame: pl.LazyFrame, rows: int | None = None) -> Iterator[pl.DataFrame]:
     """The frame's rows in order, a batch at a time."""
     yield from frame.collect_batches(chunk_size=rows, engine="streaming")
-
-
-def mapped(frame: pl.LazyFrame, work: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.LazyFrame:
-    """What `work` leaves of each batch. It runs on Polars' threads, in any order.
-
-    Unlike with `batches`, no queue of some twenty batches builds up before it.
-    """
-    return frame.map_batches(
-        work, streamable=True, predicate_pushdown=False, projection_pushdown=False
-    )
 
 
 def agg(frame: pl.LazyFrame, aggregates: Mapping[str, pl.Expr]) -> dict[str, Any]:

@@ -7,12 +7,11 @@ compared by value, so a collision decides nothing.
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from math import ceil
-from threading import Lock
 
 import polars as pl
 
 from tabvet.analytics.spill import Dealer, partitioned
-from tabvet.analytics.streaming import batches, collect, mapped, row_count
+from tabvet.analytics.streaming import batches, collect, row_count
 
 HASHES_IN_MEMORY = 16_000_000
 MOST_SUSPECTS = 1_000_000
@@ -43,25 +42,21 @@ def narrowed(frame: pl.LazyFrame, hashed: pl.Expr, index: str) -> pl.DataFrame |
     with_hash = frame.with_columns(hashed.alias(_HASH))
     if crowded(collect(with_hash.head(FEW_ROWS).select(_HASH)).to_series()):
         return None
-    room = MOST_SUSPECTS
+    import numpy as np  # first, or the stream would pile up batches meanwhile
 
-    def neighbours(batch: pl.DataFrame) -> pl.DataFrame:
-        """Repeats often stand together. Keeping those as they go by may spare a second read."""
-        nonlocal room
-        hashes, numbers, kept = batch[_HASH], batch[index], batch.clear()
-        if room >= 0 and (hashes[1:] == hashes[:-1]).any():
-            again = hashes.eq_missing(hashes.shift())
-            kept = _compact(batch.filter(again | again.shift(-1, fill_value=False)))
-            hashes, numbers = hashes.filter(~again), numbers.filter(~again)
-        with turn:
-            if (room := room - kept.height) >= 0:
-                gathered.add(hashes, numbers)
-        return kept
-
-    turn = Lock()
+    found = pl.DataFrame(schema=frame.collect_schema())
     with closing(HashedRows(among=2)) as gathered:
-        found = collect(mapped(with_hash, neighbours)).drop(_HASH)
-        if room < 0 or (apart := gathered.suspects()) is None:
+        for batch in batches(with_hash):
+            hashes, numbers = batch.drop_in_place(_HASH), batch.get_column(index)
+            # Repeats often stand together. Keeping those as they go by may spare a second read.
+            if (same := np.equal((bare := hashes.to_numpy())[1:], bare[:-1])).any():
+                later, earlier = (pl.Series(np.insert(same, at, False)) for at in (0, len(same)))
+                found.vstack(_compact(batch.filter(later | earlier)), in_place=True)
+                hashes, numbers = hashes.filter(~later), numbers.filter(~later)
+            if found.height > MOST_SUSPECTS:
+                return None
+            gathered.add(hashes, numbers)
+        if (apart := gathered.suspects()) is None:
             return None
     if len(apart):
         found.vstack(collect(frame.filter(pl.col(index).is_in(apart.implode()))), in_place=True)

@@ -179,12 +179,12 @@ class DelimitedTable(Table):
         return pl.concat([*found, self.located(single, columns, 0, 0)]).sort(ROW)
 
     def located(self, parsed: Parsed, columns: Sequence[str], row: int, line: int) -> pl.DataFrame:
-        rows = self._named(parsed, columns)
-        location = [
-            _numbered(parsed.row_numbers, row, rows.height).alias(ROW),
-            _numbered(parsed.line_numbers, line, rows.height).alias(LINE),
-        ]
-        return pl.DataFrame(location + rows.get_columns()[: len(columns)])
+        location = {
+            ROW: _numbered(parsed.row_numbers, row, parsed.rows.height),
+            LINE: _numbered(parsed.line_numbers, line, parsed.rows.height),
+        }
+        named = location | {name: parsed.rows.to_series(self._at[name]) for name in columns}
+        return pl.DataFrame([column.alias(name) for name, column in named.items()])
 
     def _named(self, parsed: Parsed, columns: Sequence[str]) -> pl.DataFrame:
         # A frame with no columns would have no height.
