@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from tabvet import analytics
-from tabvet.analytics import arrays, collisions, exact, hoard
+from tabvet.analytics import arrays, collisions, exact, hoard, keys
+from tabvet.analytics.codebook import Codebook
 from tabvet.analytics.tallying import RunningTally
 
 ROWS = 300_000
@@ -61,14 +62,24 @@ def test_all_nans_are_one_value_and_so_are_both_zeros():
     assert tally.whole().sort("value")["count"].to_list() == [80_000, 40_000, 80_000]
 
 
-@pytest.mark.parametrize("distinct", [3, 50_000, 10**12])
-@pytest.mark.parametrize("colliding", [False, True])
-def test_long_columns_are_counted_by_value_whatever_their_hashes(monkeypatch, distinct, colliding):
-    if colliding:
-        slots_of = arrays.slots_of
-        monkeypatch.setattr(arrays, "slots_of", lambda values, _, seed: slots_of(values, 1 << 14))
-    values = drawn(distinct).cast(pl.String)
-    assert sorted(exact.tally(values).rows()) == sorted(Counter(values).items())
+@pytest.mark.parametrize("room", [1, 1000, 10**6])
+def test_a_codebook_counts_by_value_however_the_hashes_collide(room):
+    values, book = drawn(20_000).cast(pl.String), Codebook(pl.String(), room)
+    strays = Counter(
+        pl.concat(book.count(values.slice(at, 70_000)) for at in range(0, ROWS, 70_000))
+    )
+    known = dict(book.tally().rows())
+    assert not known.keys() & strays.keys()
+    assert known | strays == Counter(values)
+
+
+@pytest.mark.parametrize("in_memory", [60_000, 10**6])
+def test_many_distinct_texts_are_counted_whole_or_in_parts(monkeypatch, in_memory):
+    monkeypatch.setattr(keys, "KEYS_IN_MEMORY", in_memory)
+    values = drawn(200_000).cast(pl.String)
+    truth = sorted(Counter(values).items(), key=lambda pair: (-pair[1], pair[0]))
+    found = exact.count_values(values.to_frame("value").lazy(), 50)
+    assert (found.top.rows(), found.distinct, found.rows) == (truth[:50], len(truth), ROWS)
 
 
 @pytest.mark.parametrize("span", [5, 2**32 - 1, 2**32, 2**64 - 1])

@@ -80,9 +80,6 @@ class Census:
             yield exact.summed([whole], top), ranking
         elif self._hoard is None:
             yield self._estimates(top), self._sketches.digest.ranking() if wants_ranks else None
-        elif not wants_ranks and (held := self._held()) is not None:
-            self._keep(whole := exact.tally(held))
-            yield exact.summed([whole], top), None
         elif not wants_ranks:
             yield exact.count_values(self._hoard.scan(), top, self._keep), None
         else:
@@ -92,11 +89,6 @@ class Census:
                     yield exact.summed(ranking.tallies(), top), ranking
                 else:
                     yield exact.count_values(values, top), ranking
-
-    def _held(self) -> pl.Series | None:
-        """All the values, if they can be tallied at once."""
-        is_short = self.rows <= exact.VALUES_IN_MEMORY
-        return self._hoard.in_memory() if self._hoard and is_short else None
 
     def _keep(self, whole: pl.DataFrame) -> None:
         self.tally = whole

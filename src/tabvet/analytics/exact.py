@@ -17,7 +17,7 @@ import polars as pl
 
 from tabvet.analytics import keys, suspects
 from tabvet.analytics.spill import partitioned
-from tabvet.analytics.streaming import collect, row_count
+from tabvet.analytics.streaming import batches, collect, row_count
 
 if TYPE_CHECKING:
     from tabvet.analytics.arrays import Numbers
@@ -31,23 +31,15 @@ _VALUE, _COUNT = pl.col("value"), pl.col("count")
 
 
 def tally(values: pl.Series) -> pl.DataFrame:
-    if len(values) < _WORTH_IMPORTING_NUMPY:
-        return _value_counts(values)
-    if values.dtype == pl.Boolean:
+    is_many = len(values) >= _WORTH_IMPORTING_NUMPY
+    if is_many and values.dtype in NUMPY_SORTS:
+        from tabvet.analytics import arrays
+
+        return _as_tally(*arrays.counted(arrays.numbers_of(values)), values.dtype)
+    if is_many and values.dtype == pl.Boolean:
         true = int(values.sum())
         both = pl.DataFrame({"value": [False, True], "count": [len(values) - true, true]})
         return both if 0 < true < len(values) else both.filter(_COUNT > 0)
-    from tabvet.analytics import arrays
-
-    if values.dtype in NUMPY_SORTS:
-        return _as_tally(*arrays.counted(arrays.numbers_of(values)), values.dtype)
-    if len(values) < _CACHED:
-        return _value_counts(values)
-    found, strays = arrays.counted_by_hash(values)
-    return pl.concat([found, tally(strays)])
-
-
-def _value_counts(values: pl.Series) -> pl.DataFrame:
     distinct, counts = values.alias("value").value_counts()
     return pl.DataFrame([detached(distinct), counts.cast(pl.Int64)])
 
@@ -115,11 +107,23 @@ def count_values(
         distinct = collect(frame.select(_VALUE.hash().approx_n_unique())).item()
     if distinct > max(_FEW, 0.9 * rows) and (counted := _nearly_unique(frame, rows, limit)):
         return counted
-    with partitioned(frame, _VALUE.hash(), ceil(distinct / keys.KEYS_IN_MEMORY)) as pieces:
+    parts = ceil(distinct / keys.KEYS_IN_MEMORY)
+    grouped: Callable[[pl.LazyFrame], pl.DataFrame] = _grouped
+    if distinct > _FEW and frame.collect_schema()["value"] == pl.String:
+        grouped = partial(_many_texts, distinct=distinct // parts)
+    with partitioned(frame, _VALUE.hash(1), parts) as pieces:  # the codebook has the usual seed
         if pieces[1:]:
-            return summed(map(_grouped, pieces), limit)
-        keep(whole := _grouped(frame))
+            return summed(map(grouped, pieces), limit)
+        keep(whole := grouped(frame))
         return summed([whole], limit)
+
+
+def _many_texts(frame: pl.LazyFrame, distinct: int) -> pl.DataFrame:
+    from tabvet.analytics.codebook import Codebook
+
+    book = Codebook(pl.String(), 2 * distinct)
+    strays = [tally(book.count(batch["value"])) for batch in batches(frame, _CACHED)]
+    return pl.concat([book.tally(), merged(strays)]) if strays else book.tally()
 
 
 def _nearly_unique(frame: pl.LazyFrame, rows: int, limit: int) -> Counted | None:

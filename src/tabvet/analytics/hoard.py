@@ -47,13 +47,9 @@ class Hoard:
             self._spool.append(each.to_frame("value"))
         self._let_go()
 
-    def in_memory(self) -> pl.Series | None:
-        return pl.concat(self._held) if self._held else None
-
     def scan(self) -> pl.LazyFrame:
         """All the values, in the column `value`. Some must have been appended."""
-        values = self.in_memory()
-        return self._spool.scan() if values is None else values.to_frame().lazy()
+        return pl.concat(self._held).to_frame().lazy() if self._held else self._spool.scan()
 
     def _let_go(self) -> None:
         self._allowance.give_back(self._taken)

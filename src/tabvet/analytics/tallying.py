@@ -1,18 +1,19 @@
 """Counting a column's values exactly, batch by batch, for as long as few are distinct."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
 from tabvet.analytics import exact
 
 if TYPE_CHECKING:
-    from tabvet.analytics.arrays import Codebook
+    from tabvet.analytics.codebook import Codebook
 
 DISTINCT_IN_MEMORY = 1 << 16
 _DISTINCT_CELLS = 4_000_000
-_WORTH_A_CODEBOOK = 50_000
+_WAITING_ROWS = 50_000
+_CLOSE = 10_000
 
 
 def distinct_limit(columns: int) -> int:
@@ -28,76 +29,64 @@ class RunningTally:
         self._waiting: list[pl.Series] = []
         self._tallies: list[pl.DataFrame] = []
         self._book: Codebook | None = None
-        self._rows = self._rows_at_merge = 0
 
     def add(self, values: pl.Series, counts: pl.Series | None = None) -> None:
         """With `counts`, each value stands for so many rows."""
         if counts is not None:
             self._tallies.append(pl.DataFrame({"value": values, "count": counts}))
-            return
-        self._rows += (rows := len(values))
-        if self._book:
-            values = exact.detached(self._book.count(values))
-            if len(values) > rows // 2:  # the values drift, as sorted ones do
-                self._close_book()
-        if len(values):
+        elif self._book is None:
             self._waiting.append(values)
+        elif len(strays := self._book.count(values)):
+            self._waiting.append(strays)
 
     def has_room(self) -> bool:
         """False only past `limit` distinct values, though not always at once."""
-        is_due = self._rows >= max(2 * self._rows_at_merge, _WORTH_A_CODEBOOK)
-        if self._waiting and (is_due or sum(map(len, self._waiting)) > self._limit):
+        if sum(map(len, self._waiting)) > min(self._limit, _WAITING_ROWS):
             values = pl.concat(self._waiting)
-            if not self._rows_at_merge and self._plainly_too_many(values):
-                return False
+            if not self._tallies and self._book is None:
+                if self._plainly_too_many(values):
+                    return False
+                values = self._less_the_known(values)
             self._tallies.append(exact.tally(values))
             self._waiting = []
-        if not self._tallies or not (is_due or sum(map(len, self._tallies)) > self._limit):
-            return True
-        whole = self.whole()
-        if whole.height > self._limit:
-            return False
-        if self._rows >= _WORTH_A_CODEBOOK and not _tallies_quickly(whole["value"]):
-            from tabvet.analytics.arrays import Codebook
-
-            self._book, self._tallies = Codebook(whole), []
-        return True
+        if self._tallies and self._size() > self._limit:
+            self._tallies = [exact.merged(self._tallies)]
+        return self._size() <= self._limit
 
     def whole(self) -> pl.DataFrame:
-        """The tally so far. Something must have been added."""
-        self._close_book()
-        if self._waiting and not self._tallies:
-            whole = exact.tally(pl.concat(self._waiting))
-        else:
-            whole = exact.merged([*self._tallies, *map(exact.tally, self._waiting)])
-        self._tallies, self._waiting, self._rows_at_merge = [whole], [], self._rows
-        return whole
+        """The tally of all that was added, which must be something."""
+        parts = [*self._tallies, *([self._book.tally()] if self._book else ())]
+        if not self._waiting:
+            return exact.merged(parts)
+        rest = exact.tally(pl.concat(self._waiting))
+        return exact.merged([*parts, rest]) if parts else rest
 
     def contents(self) -> Iterator[tuple[pl.Series, pl.Series | None]]:
         """All that was added, in a fixed order: values with their counts, or as they came."""
-        if self._tallies or self._book:
+        if self._tallies:
             whole = self.whole()
             whole = whole[whole["value"].hash().arg_sort()]
             yield whole["value"], whole["count"]
-        yield from ((values, None) for values in self._waiting)
+        else:
+            yield from ((values, None) for values in self._waiting)
+
+    def _size(self) -> int:
+        return sum(map(len, self._tallies)) + len(self._book or ())
 
     def _plainly_too_many(self, values: pl.Series) -> bool:
         """An estimate costs a tenth of a tally, and errs by far less than this margin."""
-        most = 1.1 * self._limit
-        return (
-            len(values) > most
-            and cast(int, values.head(2 * self._limit).hash().approx_n_unique()) > most
-        )
+        most, some = 1.1 * self._limit, values.head(2 * self._limit)
+        return len(some) > most and cast(int, some.hash().approx_n_unique()) > most
 
-    def _close_book(self) -> None:
-        if self._book:
-            self._tallies.append(self._book.tally())
-        self._book = None
+    def _less_the_known(self, values: pl.Series) -> pl.Series:
+        """Open a codebook with these first values, unless their like are tallied as quickly."""
+        if values.dtype == pl.Boolean:
+            return values
+        if values.dtype in (pl.Int64, pl.Date):
+            numbers: Any = values.to_physical()
+            if numbers.max() - numbers.min() < _CLOSE:
+                return values
+        from tabvet.analytics.codebook import Codebook
 
-
-def _tallies_quickly(distinct: pl.Series) -> bool:
-    """Whether these are flags, or whole numbers or days that lie close together."""
-    if distinct.dtype not in (pl.Int64, pl.Date):
-        return distinct.dtype == pl.Boolean
-    places = exact.as_floats(distinct)
-    return bool((places - places.min() < _WORTH_A_CODEBOOK // 5).all())
+        self._book = Codebook(values.dtype, self._limit)
+        return self._book.count(values)
