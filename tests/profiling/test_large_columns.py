@@ -102,3 +102,10 @@ def test_batches_of_long_texts_are_bounded_in_bytes(tmp_path, monkeypatch, group
     batches = [batch.rows for batch in open_table(tmp_path / "t.parquet").batches(["text"])]
     assert max(map(len, batches)) <= 500
     assert pl.concat(batches).select("text").equals(texts)
+
+
+def test_a_missing_code_that_first_comes_late_makes_rows_equal(tmp_path):
+    lines = ["a,n", *(f"{n},{n}" for n in range(40_000)), "7,NA", "7,"]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    found = tabvet.profile(tmp_path / "t.csv")
+    assert (found["n"].missing, found.duplicates.count) == (2, 1)

@@ -57,24 +57,26 @@ def examine(
     columns = _columns(table, spellings | guesses)
     chosen, engine = [columns[name] for name in names], engine_for(table, 3)
 
-    repeats: list[Study[Any]]
-    if key:
-        repeats = [repeated_keys([columns[name] for name in key])]
-    elif only or not count_repeats:  # rows that agree in some columns are no duplicates
-        repeats = []
-    else:
-        repeats = [repeated_rows(table, chosen, head)]
+    def repeats() -> list[Study[Any]]:
+        if key:
+            return [repeated_keys([columns[name] for name in key])]
+        if only or not count_repeats:  # rows that agree in some columns are no duplicates
+            return []
+        return [repeated_rows(table, [columns[name] for name in names], head)]
+
     [(rows, flaws)], repeated, typed, described = _together(
-        engine, [_size(table)], repeats, typing.values(), _describing(table, chosen, depth)
+        engine, [_size(table)], repeats(), typing.values(), _describing(table, chosen, depth)
     )
 
     settled = _columns(table, {n: each.spelling for n, each in zip(typing, typed, strict=True)})
     misled = {n: c for n, c in settled.items() if _reading(c) != _reading(columns[n])}
+    # Keys are compared by their values, and whole rows by their cells.
+    recount = any(n in key if key else c.cell != columns[n].cell for n, c in misled.items())
     columns |= misled
     again, recounted = _together(
         engine,
         _describing(table, [column for n, column in misled.items() if n in names], depth),
-        [repeated_keys([columns[name] for name in key])] if misled.keys() & key else [],
+        repeats() if recount else [],
     )
     table.require_unchanged()
     facts: dict[str, Facts] = dict([*described, *again])

@@ -42,7 +42,7 @@ def bundled(folds: Sequence[Fold[Any]]) -> list[Fold[Any]]:
     """The folds, with all those of single columns as one."""
     others = [fold for fold in folds if not isinstance(fold, ValueFold)]
     columns = tuple(map(tuple, _by_column(folds)))
-    return [ByValue(columns), *others] if columns else others
+    return [*others, ByValue(columns)] if columns else others
 
 
 def unbundled(answers: dict[Any, Any]) -> dict[Any, Any]:
@@ -83,13 +83,15 @@ class _Columns:
             self._hand_over()
 
     def result(self) -> dict[ValueFold[Any], Any]:
-        with self._pool:
+        try:
             if not self._running:
                 self._feed_at_once()
             elif self._waiting:
                 self._hand_over()
             found = self._queue(column.finish for column in self._columns)
             return {fold: answer for each in found for fold, answer in each.result().items()}
+        finally:
+            self._pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C waits for nothing
 
     def _hand_over(self) -> None:
         stretch = zip(self._columns, self._stretch(), strict=True)
