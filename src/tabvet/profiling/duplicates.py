@@ -46,7 +46,7 @@ def repeated_rows(
 
 
 def _is_worth_ruling_out(table: Table) -> bool:
-    """Finding which rows may repeat takes more memory, and rereading one may cost a row group."""
+    """Finding which rows repeat would take a read of its own, or much more memory."""
     if (frame := table.columnar()) is not None:
         with reading(table.label):
             return row_count(frame) > _FEW_ROWS
