@@ -44,8 +44,8 @@ class Settings:
 
     def selects(self, rule: Rule) -> bool:
         """`structure` and `schema` always run, since the others rest on them."""
-        picked = any(_picks(pattern, rule) for pattern in self.select)
-        return picked or not self.select or rule.rule in ("structure", "schema")
+        always = not self.select or rule.rule in ("structure", "schema")
+        return always or any(_picks(pattern, rule) for pattern in self.select)
 
 
 def _picks(pattern: str, rule: Rule) -> bool:
@@ -129,13 +129,15 @@ def _check(target: Target, run: Sequence[Target], settings: Settings) -> Checked
         return unreadable(target, scope.table.label, error)
     assert isinstance(counted, Verdict)
     results = {r: each for r, each in zip(rules, found, strict=False) if each is not None}
-    checks = (_result(r, each, scope, terms.origins[r.id]) for r, each in results.items())
+    checks = [_result(r, each, scope, terms.origins[r.id]) for r, each in results.items()]
+    if extremes:
+        checks = [structs.replace(each, extremes=extremes.get(each.id)) for each in checks]
     report = TableReport(
         name=terms.name,
         source=scope.table.label,
         engine=engine.name,
         rows=counted.observed,
-        checks=tuple(structs.replace(each, extremes=extremes.get(each.id)) for each in checks),
+        checks=tuple(checks),
         notes=(*filter(None, [target.note]), *scope.table.notes),
         digests=digests,
         paths=scope.table.paths,

@@ -146,10 +146,10 @@ def compare(op: Op, left: Operand, right: Operand) -> Expr:
 
 def _without_quotient(quotient: Expr, other: Expr) -> tuple[Expr, Expr] | None:
     """Compare `a / b` with `c` as `a * sign(b)` with `c * |b|`, so that no float is involved."""
-    from tabvet.expr.functions import absolute, multiply, sign
-
     if not (isinstance(quotient, Call) and quotient.op == "div"):
         return None
+    from tabvet.expr.functions import absolute, multiply, sign
+
     top, bottom = quotient.args
     if not (top.type.is_exact and bottom.type.is_exact and other.type.is_exact):
         return None

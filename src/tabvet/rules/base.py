@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct, structs
@@ -43,7 +44,7 @@ def untested(reason: str = "no rows to test") -> Verdict:
     return Verdict(holds=None, tested=0, message=reason)
 
 
-class Rule(Options, kw_only=True):
+class Rule(Options, kw_only=True, dict=True):
     """A rule's fields are its options in a contract, and its docstring is its documentation."""
 
     rule: ClassVar[str]
@@ -69,7 +70,7 @@ class Rule(Options, kw_only=True):
         """Whether some rows may fail without failing it."""
         return False
 
-    @property
+    @cached_property
     def id(self) -> str:
         parts = (self.rule, ",".join(self.subjects()), getattr(self, "of", None))
         return self.name or ":".join(filter(None, parts))
@@ -105,13 +106,15 @@ class RowRule(Rule, kw_only=True):
         if self.where is not None:
             holds = build.if_(scope.condition(self.where), holds)
         shown = [scope.column(name).field for name in self.subjects()]
-        measure = Failing(holds, show=build.fields_of(*shown, test))
+        measure = Failing(holds, show=tuple(dict.fromkeys([*shown, *test.fields])))
         return self.judge({measure: (yield from ask(measure))})
 
     def judge(self, found: dict[Any, Failures], tested: int | None = None) -> Verdict:
         """The verdict on the answers to row measures that fail different rows."""
         tested = max(answer.tested for answer in found.values()) if tested is None else tested
         evidence = tuple((measure, self.reason(measure)) for measure in found)
+        if tested and not any(answer.failed for answer in found.values()):  # as most are
+            return Verdict(holds=True, observed=0, tested=tested, evidence=evidence)
         if not tested:
             return structs.replace(untested(), evidence=evidence)
         failed = sum(answer.failed for answer in found.values())
@@ -121,7 +124,7 @@ class RowRule(Rule, kw_only=True):
             for example in found[measure].examples
         ]
         return Verdict(
-            holds=not failed or failed <= self.allowance(tested),
+            holds=failed <= self.allowance(tested),
             observed=failed,
             tested=tested,
             failed=failed,
