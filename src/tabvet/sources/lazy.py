@@ -9,13 +9,14 @@ from math import ceil
 import polars as pl
 
 from tabvet import analytics
+from tabvet.analytics.exact import detached
 from tabvet.expr.to_polars import col
 from tabvet.model import progress, types
 from tabvet.model.errors import SourceError
 from tabvet.model.types import Type
 from tabvet.sources.table import FILE, LOCATION, ROW, Batch, Table
 
-BATCH_CELLS, BATCH_BYTES = 6_000_000, 64 << 20
+BATCH_CELLS, BATCH_BYTES = 3_000_000, 32 << 20
 SLICE_BYTES = 64 << 20
 _FEWEST_ROWS, _MOST_ROWS = 2000, 1 << 18
 
@@ -53,6 +54,11 @@ class LazyTable(Table):
         self, keep: pl.Expr, needed: Sequence[str], columns: Sequence[str]
     ) -> Iterator[Batch]:
         return self._batches(self._frame.filter(keep), columns, in_slices=False)
+
+    def pick(self, rows: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
+        wanted = pl.col(ROW).is_in(rows.implode())
+        found = (batch.rows.filter(wanted) for batch in self.batches(columns))
+        return pl.concat(pl.DataFrame([*map(detached, some)]) for some in found)
 
     def _batches(
         self, frame: pl.LazyFrame, columns: Sequence[str], *, in_slices: bool

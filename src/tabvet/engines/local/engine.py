@@ -81,13 +81,22 @@ class LocalEngine:
         passes = by_value.in_passes(only(Fold, measures), rows)
         if (rows < FEWEST_ROWS_BY_COLUMN and not passes[1:]) or len(by_doubt) > MOST_COLUMN_QUERIES:
             return None
+        hinted = [measure for measure in only(Repeats, measures) if measure.telling]
+        turns = [[each] for each in passes] if rows < FEWEST_ROWS_BY_COLUMN else [passes]
         jobs: list[Callable[[], Answers]]
-        jobs = [partial(self._in_one_pass, folds, by_hash=False) for folds in passes]
+        jobs = [partial(self._in_turn, each) for each in (*turns, [hinted])]
         riders = _riders(by_doubt, only(Aggregate, measures))
-        placed = {ROWS, *chain(*riders)}
+        placed = {ROWS, *hinted, *chain(*riders)}
         jobs += self._whole_column_jobs(frame, rows, [m for m in measures if m not in placed], {})
         jobs += [partial(self._sift, frame, rows, *g) for g in zip(by_doubt, riders, strict=True)]
         return _run(jobs) | {ROWS: {(): Statistic(rows, rows)}, Structure(): Flaws(rows)}
+
+    def _in_turn(self, passes: Sequence[Sequence[Measure[Any]]]) -> Answers:
+        """One pass after another, since each over a long table holds several batches."""
+        answers: Answers = {}
+        for measures in filter(None, passes):
+            answers |= self._in_one_pass(measures, by_hash=True)
+        return answers
 
     def _sift(
         self,
