@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any, cast
+from typing import Any
 
 import polars as pl
 
@@ -125,13 +125,10 @@ class _Values:
             self.facts.zeros += total(line == 0, counts)
             self.facts.negatives += total(line < 0, counts)
         mean = total(line, counts) / rows
-        if counts is None:
-            squares = cast(float, line.var(0)) * rows
-        else:
-            squares = total((apart := line - mean) * apart, counts)
+        apart = line - mean
         # Chan's update, which stays accurate where a sum of squares would cancel.
         step, share = mean - self._mean, rows / (self.rows + rows)
-        self._squares += squares + step * (step * self.rows * share)
+        self._squares += total(apart * apart, counts) + step * (step * self.rows * share)
         self._mean += step * share
 
     def finish(self, tally: pl.DataFrame | None, hoard: Hoard | None) -> None:
