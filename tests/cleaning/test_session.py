@@ -257,8 +257,11 @@ def test_replay_drops_no_row_for_a_blank_that_its_round_fills(write):
     assert Path("again.csv").read_bytes() == content(session)
 
 
-def test_findings_and_notes_say_where(write):
+def test_findings_about_no_cell_say_where(write):
     write("tabvet.yaml", "tables: {t: {columns: {a: {}}}}")
     scan = Session(write("t.csv", "a,b\n1,2\n3\n4,5\n6\n")).scan()
-    assert scan.notes == ("2 malformed records not scanned; the first is at line 3",)
-    assert "schema warns: 'b' is not in the contract" in [each.evidence for each in scan.findings]
+    assert {each.evidence for each in scan.findings} >= {
+        "2 malformed records not scanned; the first is at line 3",
+        "schema warns: 'b' is not in the contract",
+    }
+    assert tabvet.scan("t.csv", None).exit_code() == 1

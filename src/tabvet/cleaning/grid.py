@@ -14,6 +14,7 @@ from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import col, to_polars
 from tabvet.model.threads import ahead
 from tabvet.model.types import OTHER, TEXT, Type
+from tabvet.model.values import counted
 from tabvet.sources.table import LINE, ROW, Batch, Table
 
 Texts = TypeVar("Texts", pl.Series, pl.Expr)
@@ -35,6 +36,9 @@ class Malformed(NamedTuple):
 
     total: int = 0
     first: str | None = None
+
+    def describe(self) -> str:
+        return f"{counted(self.total, 'malformed record')} not scanned; the first is at {self.first}"
 
     def including(self, batch: Batch) -> "Malformed":
         lost = [flaw for flaw in batch.flaws if flaw.fatal and flaw.row is not None]

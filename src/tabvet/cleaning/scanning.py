@@ -46,9 +46,8 @@ def scan_table(
         for detector, suspicion, cells in yielding:
             _record(detector, suspicion, cells, survey)
     notes = list(table.notes)
-    if grid.malformed.total:
-        total, first = grid.malformed
-        notes.append(f"{counted(total, 'malformed record')} not scanned; the first is at {first}")
+    if grid.malformed.total and "malformed" not in options.detectors:
+        notes.append(grid.malformed.describe())
     origin = (original or held).digest
     findings = (replace(finding, origin=origin) for finding in survey.findings)
     return Scan(

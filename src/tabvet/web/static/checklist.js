@@ -1,7 +1,7 @@
 // The findings of a scan, the verdicts on them, and applying those.
 
 import { call } from "./api.js";
-import { capitalised, counted, fill, h, icon, iconButton, notice, waiting } from "./dom.js";
+import { capitalised, counted, fill, grouped, h, icon, iconButton, notice, waiting } from "./dom.js";
 import { FindingRow } from "./finding.js";
 import { complain, toast } from "./toast.js";
 import { effect } from "./versions.js";
@@ -85,8 +85,8 @@ export class Checklist {
     this.#rows.get(id)?.element.focus();
   }
 
-  drawRows() {
-    this.#rows.forEach((row) => row.draw());
+  drawFilters() {
+    this.#rows.forEach((row) => row.drawFilter());
   }
 
   // What the rows ask of it
@@ -177,7 +177,7 @@ export class Checklist {
     this.run = h("button.primary", { onclick: () => this.#apply() });
     this.tally = h("p.muted.small");
     fill(this.footer, findings.length > 0 && [this.tally, this.run]);
-    this.drawRows();
+    this.#rows.forEach((each) => each.draw());
     this.#drawFooter();
     this.data.remark();
   }
@@ -219,7 +219,9 @@ export class Checklist {
     const onlySkips = !allowed.length && skipped.filter((finding) => !finding.skipped).length;
     fill(
       this.tally,
-      `${allowed.length} allowed · ${skipped.length} skipped · ${pending.length} pending`,
+      Object.entries({ allowed, skipped, pending })
+        .map(([state, { length }]) => `${grouped(length)} ${state}`)
+        .join(" · "),
     );
     fill(
       this.run,

@@ -96,7 +96,7 @@ export class DataTab {
     this.search.value = this.view.search ?? "";
     this.reload();
     this.grid.scrollToRow(0);
-    this.checklist.drawRows();
+    this.checklist.drawFilters();
   }
 
   /** With `previous`, its rows stay on show until they have been fetched again. */

@@ -12,6 +12,7 @@ const TITLES = {
   dependency: "Contradictions",
   duplicate_row: "Duplicate rows",
   duplicate_id: "Duplicate IDs",
+  malformed: "Unreadable records",
   contract: "Breaks the contract",
 };
 const TITLES_BY_FIX = { trim: "Stray spaces", rename_column: "Untidy name" };
@@ -116,7 +117,7 @@ export class FindingRow {
     this.element.dataset.verdict = owner.verdictOf(finding) ?? "pending";
     for (const [verdict, button] of Object.entries(this.verdicts))
       button.ariaPressed = owner.verdictOf(finding) === verdict;
-    this.filterButton.ariaPressed = owner.isFiltering(finding);
+    this.drawFilter();
     this.alwaysBox.checked = owner.isAlways(finding.detector);
     const total = finding.cells || 1;
     this.pinButton.title =
@@ -125,6 +126,11 @@ export class FindingRow {
       icon("pin"),
       this.shown ? `${grouped(this.shown)} of ${grouped(total)}` : grouped(total),
     );
+  }
+
+  drawFilter() {
+    const isOn = String(this.owner.isFiltering(this.finding));
+    if (this.filterButton.ariaPressed !== isOn) this.filterButton.ariaPressed = isOn;
   }
 
   pin() {
