@@ -12,6 +12,7 @@ SHORTCUTS = {
     "grid.FEWEST_CODED_ROWS": 1,
     "grid._WORTH_STREAMING": 1,
     "tally._FEWEST_HASHED": 1,
+    "detectors.format.MANY_VALUES": 100,
     "tally._RUN": 100,
     "fixes._FEW_CELLS": 0,
     "findings._FEW_CELLS": 0,
@@ -20,10 +21,11 @@ SHORTCUTS = {
 
 @pytest.fixture
 def orders(write):
-    pick, lines = random.Random(1), ["order_id,customer,^.*$,*,price"]
+    pick, lines = random.Random(1), ["order_id,customer,^.*$,*,price,sku"]
     for row in range(3000):
         customer = pick.randrange(700)
         cells = [row, customer, f"u{customer}@example.org", pick.choice(["paid", "sent"]), row % 90]
+        cells.append({70: "É-00070", 71: "e_00071"}.get(row, f"E-{row:05}"))
         if row % 150 == 7:
             at = row // 150 % 5
             cells[at] = [row - 1, "", f"u{customer}.example.org", " Paid\u00a0", "N/A"][at]
@@ -36,7 +38,7 @@ def test_shortcuts_change_no_finding_and_no_replay(orders, monkeypatch, tmp_path
     scan = session.scan()
     session.apply(scan.digest, {each.id: "allow" for each in scan.findings})
     plain = tabvet.scan(orders, max_cells=None).to_dict()["findings"]
-    expected = {"missing", "label", "dependency", "duplicate_row", "duplicate_id"}
+    expected = {"missing", "label", "dependency", "duplicate_row", "duplicate_id", "format"}
     assert {each["detector"] for each in plain} >= expected
 
     for name, value in SHORTCUTS.items():

@@ -62,14 +62,13 @@ class Coder:
         if name not in self._codes:
             if len(self._codes) * self.grid.height > 30_000_000:
                 self._codes.clear()
-            self._codes[name] = _hashed(self.grid.column(name), self.tallies[name])
-            self.grid.release()
+            self._codes[name] = self.grid.each(name, _hashed(self.tallies[name]))
         return self._codes[name]
 
 
-def _hashed(cells: Cells, tally: Tally) -> pl.Series:
+def _hashed(tally: Tally) -> pl.Expr:
     text = tally.mended()
-    return cells.each(pl.when(text.is_not_null()).then(text.hash()))
+    return pl.when(text.is_not_null()).then(text.hash())
 
 
 def dependencies(coder: Coder) -> Iterator[list[Dependency]]:
@@ -92,9 +91,13 @@ def names_entities(tally: Tally) -> bool:
 
 def _could_be_key(tally: Tally) -> bool:
     """Rows that share a measurement or a time of day do so by chance."""
+    if tally.distinct <= 2 or tally.spec.sensitive:
+        return False
+    if not tally.digit_share:
+        return True
     measured = tally.share(BARE.str.contains(r"^-?[0-9]*\.[0-9]*[1-9]|^[0-9]{1,2}:[0-9]{2}")) > 0.5
     measured |= tally.holds == "number" and tally.share(NUMBER == 0) > 0.5
-    return tally.distinct > 2 and not measured and not tally.spec.sensitive
+    return not measured
 
 
 def _candidates(coder: Coder) -> dict[str, list[str]]:
@@ -106,17 +109,19 @@ def _candidates(coder: Coder) -> dict[str, list[str]]:
     import numpy as np
 
     rows = max(_SCREENED_CELLS // (len(keys) * len(tallies)), 200)
-    hashes = [_hashed(Cells(each.some_cells[:rows]), each) for each in tallies]
+    hashes = [Cells(each.some_cells[:rows]).each(_hashed(each)) for each in tallies]
     # Shuffled, since neighbouring rows are often alike for other reasons.
     matrix = np.random.default_rng(0).permutation(
         np.column_stack([h.fill_null(0).to_numpy() for h in hashes])
     )
 
-    def agreement(first: "np.ndarray", second: "np.ndarray") -> "np.ndarray":
+    def agreement(first: "np.ndarray", second: "np.ndarray") -> tuple["np.ndarray", "np.ndarray"]:
+        """For each column: the share of its pairs of values that are equal, and their number."""
         both = (first != 0) & (second != 0)
-        return np.asarray(((first == second) & both).sum(axis=0) / np.maximum(both.sum(axis=0), 1))
+        pairs = np.maximum(both.sum(axis=0), 1)
+        return ((first == second) & both).sum(axis=0) / pairs, pairs
 
-    chance, found = agreement(matrix[1:], matrix[:-1]), dict[int, dict[int, float]]()
+    chance, found = agreement(matrix[1:], matrix[:-1])[0], dict[int, dict[int, float]]()
     # The more pairs of columns are tried, the further from chance the luckiest of them is.
     luck = np.sqrt(
         2 * np.log(max(len(keys) * len(tallies) / _FREE_TRIES, 1)) * chance * (1 - chance)
@@ -126,8 +131,8 @@ def _candidates(coder: Coder) -> dict[str, list[str]]:
         key = matrix[order, at]
         same = (key[1:] == key[:-1]) & (key[1:] != 0)
         if same.sum() >= _FEWEST_PAIRS:
-            observed = agreement(matrix[order[1:][same]], matrix[order[:-1][same]])
-            margin = np.maximum(_ABOVE_CHANCE * (1 - chance), luck / np.sqrt(same.sum()))
+            observed, pairs = agreement(matrix[order[1:][same]], matrix[order[:-1][same]])
+            margin = np.maximum(_ABOVE_CHANCE * (1 - chance), luck / np.sqrt(pairs))
             for other in np.nonzero(observed - chance > margin)[0]:
                 if other != at:
                     found.setdefault(int(other), {})[at] = observed[other]

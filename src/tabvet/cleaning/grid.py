@@ -38,7 +38,9 @@ class Malformed(NamedTuple):
     first: str | None = None
 
     def describe(self) -> str:
-        return f"{counted(self.total, 'malformed record')} not scanned; the first is at {self.first}"
+        return (
+            f"{counted(self.total, 'malformed record')} not scanned; the first is at {self.first}"
+        )
 
     def including(self, batch: Batch) -> "Malformed":
         lost = [flaw for flaw in batch.flaws if flaw.fatal and flaw.row is not None]
@@ -86,6 +88,7 @@ class Grid:
         self.places = stored.select(row=ROW, line=LINE).collect().rechunk()
         self.height = self.places.height
         self._held: dict[str, Cells] = {}
+        self._picked: dict[str, pl.DataFrame] = {}  # what `texts` has read of each column
 
     @property
     def rows(self) -> pl.LazyFrame:
@@ -101,17 +104,21 @@ class Grid:
             self._hold(list(self.types) if self.size <= BAND_BYTES else [name])
         return self._held[name]
 
-    def release(self) -> None:
-        if self.size > BAND_BYTES:
-            self._held = {}
+    def each(self, name: str, expression: pl.Expr) -> pl.Series:
+        """An expression of `VALUE`, for each row of a column."""
+        if not self._streams(name):
+            return self.column(name).each(expression)
+        return collect(self._stored.select(value=col(name)).select(expression)).to_series()
 
     def texts(self, name: str, at: pl.Series) -> pl.Series:
-        """The cells at these positions. A column that is not at hand streams past."""
-        if name in self._held or name in self._dictionaries or self.size <= BAND_BYTES:
+        """The cells at these positions."""
+        if not self._streams(name):
             return copied(self.column(name).texts(at))
-        rows = self.places["row"][at]
-        wanted = self._stored.filter(pl.col(ROW).is_in(rows.implode()))
-        found = collect(wanted.select(ROW, value=copied(col(name))))
+        rows, found = self.places["row"][at], self._picked.get(name)
+        if found is None or not rows.is_in(found[ROW].implode()).all():
+            every = rows if found is None else pl.concat([rows, found[ROW]])
+            wanted = self._stored.filter(pl.col(ROW).is_in(every.implode()))
+            found = self._picked[name] = collect(wanted.select(ROW, value=copied(col(name))))
         return found["value"][found[ROW].search_sorted(rows)]
 
     def each_name(self) -> Iterator[str]:
@@ -121,6 +128,10 @@ class Grid:
         for start in range(0, len(names), width):
             self._hold(band := names[start : start + width])
             yield from band
+
+    def _streams(self, name: str) -> bool:
+        """A long column of text that is not at hand is not loaded only to be looked through."""
+        return self.size > BAND_BYTES and name not in self._held and name not in self._dictionaries
 
     def _hold(self, names: list[str]) -> None:
         self._held = {}  # freed before the next are read
@@ -147,7 +158,7 @@ class Grid:
 @contextmanager
 def read_grid(table: Table) -> Iterator[Grid]:
     """One pass over the table. What does not fit in memory waits in temporary files."""
-    with Spool(BAND_BYTES // 2) as spool:
+    with Spool(BAND_BYTES // 2, packed=True) as spool:
         yield _spooled(table, spool)
 
 
@@ -206,8 +217,11 @@ def where(rows: pl.DataFrame, test: pl.Expr) -> pl.DataFrame:
     """Like `filter`, and quicker on very few rows and on very many."""
     if rows.height >= _WORTH_STREAMING:
         return collect(rows.lazy().filter(test))
-    passes = rows.select(test).to_series()
-    return pl.DataFrame([column.filter(passes) for column in rows]) if rows.height else rows
+    if rows.is_empty() or (passes := rows.select(test).to_series()).all(ignore_nulls=False):
+        return rows
+    return (
+        pl.DataFrame([column.filter(passes) for column in rows]) if passes.any() else rows.clear()
+    )
 
 
 def copied(texts: Texts) -> Texts:

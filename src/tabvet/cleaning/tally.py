@@ -22,6 +22,7 @@ UNKNOWN_WORDS = (
     *("unknown", "missing", "undefined", "not available", "not known", "tbd", "tba"),
     *("?", "??", "???", "-", "--", "---", ".", "***", "#value!", "#ref!", "#div/0!"),
 )
+_HAS_DIGIT = VALUE.str.contains("[0-9]")
 _IS_REAL = ~among([*MISSING_TOKENS, *UNKNOWN_WORDS, ""], FOLDED)
 _NO_NUMBERS = pl.DataFrame(schema={"value": pl.String, "count": pl.Int64, "number": pl.Float64})
 _NO_MENDS = pl.DataFrame(schema={"value": pl.String, "proposed": pl.String})
@@ -35,11 +36,13 @@ _MAY_BE_PADDED = pl.any_horizontal(
     ~VALUE.cast(pl.Binary).bin.get(end, null_on_oob=True).is_between(33, 126) for end in (0, -1)
 )
 Holds = Literal["number", "date", "bool", "text"]
-_LOOKS: dict[Holds, str] = {
-    "date": r"^(?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{1,2}:[0-9]{2})",
-    "number": r"^[+-]?\p{Sc}?[+-]?(?:[0-9][0-9,.]*|\.[0-9]+)(?:e[+-]?[0-9]+)? ?[%\p{Sc}]?$",
-    "bool": "^(?:true|false)$",
-}
+_LOOKS_LIKE_DATE = BARE.str.contains(
+    r"^(?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{1,2}:[0-9]{2})"
+)
+_LOOKS_LIKE_NUMBER = BARE.str.contains(
+    r"^[+-]?\p{Sc}?[+-]?(?:[0-9][0-9,.]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)? ?[%\p{Sc}]?$"
+)
+_IS_BOOL = among(["true", "false"], FOLDED)
 _LABELLING = {"id", "key", "no", "number", "code", "zip", "zipcode", "phone", "uuid"}
 
 
@@ -131,8 +134,12 @@ class Tally:
         return int(passing.sum()) / max(int(counts.sum()), 1)
 
     @cached_property
+    def digit_share(self) -> float:
+        return self.share(_HAS_DIGIT)
+
+    @cached_property
     def number_share(self) -> float:
-        return self.share(NUMBER.is_not_null())
+        return self.digit_share and self.share(NUMBER.is_not_null())
 
     @cached_property
     def holds(self) -> Holds:
@@ -143,9 +150,11 @@ class Tally:
             return "date"
         if kind:
             return "bool" if kind == "bool" else "text"
-        shares = ((kind, self.share(FOLDED.str.contains(look))) for kind, look in _LOOKS.items())
-        fitting = (kind for kind, share in shares if share >= _MOSTLY)
-        return next(fitting, "text")
+        if self.digit_share < _MOSTLY:
+            return "bool" if self.share(_IS_BOOL) >= _MOSTLY else "text"
+        if self.number_share < 1 and self.share(_LOOKS_LIKE_DATE) >= _MOSTLY:
+            return "date"
+        return "number" if self.share(_LOOKS_LIKE_NUMBER) >= _MOSTLY else "text"
 
     @property
     def is_categorical(self) -> bool:

@@ -13,6 +13,7 @@ from tabvet.cleaning.grid import BARE, VALUE, among, computed, where
 from tabvet.cleaning.notation import Dates, Numbers, quantity, read_date, shortest
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import COUNT, MANY_VALUES, Tally, commonest, total
+from tabvet.expr.polars_parsing import matcher
 from tabvet.model import grammar
 from tabvet.model.spellings import plausible_spellings
 from tabvet.model.types import TEXT
@@ -28,17 +29,19 @@ _DATE_SHAPES, _DATES_TRIED = 12, 24
 _ISO = "%Y-%m-%d"
 # Worth having in a recipe before they are seen.
 _UNMISTAKABLE = (_ISO, "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
-_GROUPED = r"^-?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?$"
+_CLASSES = {"A": r"\p{Lu}", "a": r"[\p{L}\p{M}--\p{Lu}]", "9": "[0-9]"}
+_ASCII = {"A": "[A-Z]", "a": "[a-z]", "9": "[0-9]"}
+_IS_UNGROUPED = ~BARE.str.contains(r"^-?[0-9]{1,3}(,[0-9]{3})+(\.[0-9]+)?$")
 _DATE_LIKE = r"^[\w]{1,9}[-/. ]+[\w]{1,9}[-/., ]+[0-9]{1,4}$"
 
 
 def in_column(tally: Tally, options: ScanOptions) -> Iterator[Suspicion]:
-    if tally.stored != TEXT or tally.share(VALUE.str.contains("[0-9]")) < _MOSTLY:
+    if tally.stored != TEXT or tally.digit_share < _MOSTLY:
         return
     spec = tally.spec
     if any((spec.format, spec.prefix, spec.suffix, spec.thousands, spec.decimal_mark, spec.set)):
         return  # the contract says how it is spelt, and reports what is not
-    if tally.share(BARE.str.contains(_DATE_LIKE)) >= _MOSTLY:
+    if tally.number_share < 1 and tally.share(BARE.str.contains(_DATE_LIKE)) >= _MOSTLY:
         yield from _dates(tally)
     elif spec.type != "text" and not tally.is_identifier:
         yield from _numbers(tally)
@@ -181,7 +184,7 @@ def _standardising(
 
 def _shapes(tally: Tally) -> Iterator[Suspicion]:
     if tally.number_share >= _MOSTLY:
-        if (odd := where(tally.not_numbers(), ~BARE.str.contains(_GROUPED))).height:
+        if (odd := where(tally.not_numbers(), _IS_UNGROUPED)).height:
             yield _unfixable("shape", tally, _scattered(odd, tally), "where the others are numbers")
         return
     sample = where(tally.sample, ~among(tally.mends["value"]))
@@ -194,8 +197,11 @@ def _shapes(tally: Tally) -> Iterator[Suspicion]:
         is_cut = usual["value"].str.ends_with("…").any()
         if is_cut or not (runs or _is_fixed_width(usual["value"][0])):
             continue
-        pattern = "|".join(_pattern(each, runs) for each in usual["value"])
-        odd = where(tally.open, ~VALUE.str.contains(rf"^\s*(?:{pattern})\s*$"))
+        odd = tally.open
+        if odd.height > MANY_VALUES:  # most are plain ASCII, which is matched far faster
+            odd = where(odd, ~matcher(_pattern(usual["value"], runs, _ASCII))(VALUE))
+        pattern = _pattern(usual["value"], runs, _CLASSES)
+        odd = where(odd, ~VALUE.str.contains(rf"^\s*(?:{pattern})\s*$"))
         like = listed(list(map(repr, usual["value"])))
         yield _unfixable(
             "shape", tally, _scattered(odd, tally), f"where most are shaped like {like}"
@@ -208,9 +214,11 @@ def _is_fixed_width(written: str) -> bool:
     return len(re.findall("9+", written)) > 2 or "9999" in written
 
 
-def _pattern(written: str, runs: bool) -> str:
-    classes = {"A": r"\p{Lu}", "a": r"[\p{L}\p{M}--\p{Lu}]", "9": "[0-9]"}
-    return "".join(classes[c] + "+" * runs if c in classes else grammar.escape(c) for c in written)
+def _pattern(shapes: pl.Series, runs: bool, classes: dict[str, str]) -> str:
+    return "|".join(
+        "".join(classes[c] + "+" * runs if c in classes else grammar.escape(c) for c in written)
+        for written in shapes
+    )
 
 
 def _scattered(odd: pl.DataFrame, tally: Tally) -> pl.DataFrame:

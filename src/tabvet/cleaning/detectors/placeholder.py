@@ -17,6 +17,8 @@ _CODES = [*_NINES, -9.0, -1.0, -99.9, -99.99, 999.9, -999.9, 999.99, 9999.99]
 _EPOCHS = ("0000-00-00", "0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01")
 _EPOCHS_WRITTEN = (*_EPOCHS, "1970-01-01", "01/01/1900", "1/1/1900", "01.01.1900")
 _OPEN_ENDS = ("9999-12-31", "12/31/9999", "31/12/9999", "31.12.9999")
+# A cheap way to leave out most dates: none of those above sorts between these two.
+_MAY_BE_SPECIAL = ~VALUE.is_between(pl.lit("1971"), pl.lit("3"))
 # Quantities that go below zero as a matter of course.
 _SIGNED = {"temp", "temperature", "celsius", "delta", "change", "diff", "offset", "balance"}
 _SIGNED |= {"lat", "latitude", "lon", "longitude", "elevation", "altitude", "floor", "delay"}
@@ -74,7 +76,8 @@ def _words(tally: Tally) -> Judged:
 
 
 def _dates(tally: Tally) -> Judged:
-    special = where(tally.open, VALUE.str.contains("0000|0001|1753|1899|1900|1970|9999"))
+    special = where(tally.open, _MAY_BE_SPECIAL)
+    special = where(special, VALUE.str.contains("0000|0001|1753|1899|1900|1970|9999"))
     day = BARE.str.replace(r"[ T]00:00(:00(\.0+)?)?Z?$", "")
     special = special.filter(among([*_EPOCHS_WRITTEN, *_OPEN_ENDS], day))
     if special.is_empty():
