@@ -10,7 +10,7 @@ from tabvet.cleaning import Session
 SHORTCUTS = {
     "grid.BAND_BYTES": 1 << 12,
     "grid.FEWEST_CODED_ROWS": 1,
-    "grid._WORTH_STREAMING": 1,
+    "texts._WORTH_STREAMING": 1,
     "tally._FEWEST_HASHED": 1,
     "detectors.format.MANY_VALUES": 100,
     "tally._RUN": 100,

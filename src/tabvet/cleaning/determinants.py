@@ -7,9 +7,10 @@ from heapq import nlargest
 import polars as pl
 
 from tabvet.cleaning.counting import Hashes
-from tabvet.cleaning.grid import BARE, Cells, Grid
+from tabvet.cleaning.grid import Cells, Grid
 from tabvet.cleaning.notation import NUMBER
 from tabvet.cleaning.tally import Tally
+from tabvet.cleaning.texts import BARE
 
 # For each key `k` and value `v`, both hashed: the rows `n`, and about the key's rows with a value:
 # their `size`, the commonest value `top`, and its rows `most`.

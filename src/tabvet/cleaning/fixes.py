@@ -7,7 +7,8 @@ import polars as pl
 
 from tabvet.analytics.keys import repeats
 from tabvet.cleaning import notation
-from tabvet.cleaning.grid import BARE, BLANK, FOLDED, KEY, VALUE, Grid, among
+from tabvet.cleaning.grid import Grid
+from tabvet.cleaning.texts import BARE, BLANK, FOLDED, KEY, VALUE, among
 from tabvet.expr.to_polars import col
 from tabvet.model.types import Options
 from tabvet.model.values import counted

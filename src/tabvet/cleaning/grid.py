@@ -1,34 +1,25 @@
 """A table as columns of text, which is how detectors and fixes see every source."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import polars as pl
 
 from tabvet.analytics.spill import Spool
 from tabvet.analytics.streaming import collect
-from tabvet.expr import functions
-from tabvet.expr.columns import Column
-from tabvet.expr.to_polars import col, to_polars
+from tabvet.cleaning.texts import as_text, computed, copied
+from tabvet.expr.to_polars import col
 from tabvet.model.threads import ahead
 from tabvet.model.types import OTHER, TEXT, Type
 from tabvet.model.values import counted
 from tabvet.sources.table import LINE, ROW, Batch, Table
 
-Texts = TypeVar("Texts", pl.Series, pl.Expr)
 BAND_BYTES = 64 << 20  # of the columns that are read together
 FEWEST_CODED_ROWS = 20_000
-_WORTH_STREAMING = 100_000  # rows
 _TIMES_REPEATED = 5
 _VIEW_BYTES = 16  # what Polars takes for each text, besides its characters
-
-# The names that a column's text, and that of the column which a fix looks it up by, go under.
-VALUE, KEY = pl.col("value"), pl.col("key")
-BLANK = VALUE.is_null() | (VALUE == "")
-BARE = VALUE.str.strip_chars()
-FOLDED = BARE.str.to_lowercase()
 
 
 class Malformed(NamedTuple):
@@ -204,36 +195,3 @@ def _dictionary(dtype: pl.DataType) -> pl.Series:
     return pl.concat(
         [pl.Series("value", [None], pl.String), dtype.categories.to_series()]
     ).rechunk()
-
-
-def computed(rows: pl.DataFrame, expression: pl.Expr) -> pl.Series:
-    """Only the streaming engine spreads one expression over the cores, but it is slow to start."""
-    if rows.height < _WORTH_STREAMING:
-        return rows.select(expression).to_series()
-    return collect(rows.lazy().select(expression)).to_series()
-
-
-def where(rows: pl.DataFrame, test: pl.Expr) -> pl.DataFrame:
-    """Like `filter`, and quicker on very few rows and on very many."""
-    if rows.height >= _WORTH_STREAMING:
-        return collect(rows.lazy().filter(test))
-    if rows.is_empty() or (passes := rows.select(test).to_series()).all(ignore_nulls=False):
-        return rows
-    return (
-        pl.DataFrame([column.filter(passes) for column in rows]) if passes.any() else rows.clear()
-    )
-
-
-def copied(texts: Texts) -> Texts:
-    """Texts picked from a column would otherwise keep the whole of it in memory."""
-    return texts + ""
-
-
-def as_text(name: str, type: Type) -> pl.Expr:
-    if type == TEXT:
-        return col(name)
-    return to_polars(functions.text(Column(name, type).cell)).cast(pl.String).alias(name)
-
-
-def among(values: pl.Series | Sequence[str], text: pl.Expr = VALUE) -> pl.Expr:
-    return text.is_in(pl.lit(pl.Series(values, dtype=pl.String)).implode())

@@ -5,7 +5,7 @@ from typing import Literal
 
 import polars as pl
 
-from tabvet.cleaning.grid import BARE, VALUE
+from tabvet.cleaning.texts import BARE, VALUE
 from tabvet.model import grammar
 from tabvet.model.types import Options
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from tabvet.cleaning.fixes import DropRows, Fix, RenameColumn, Trim
-from tabvet.cleaning.grid import VALUE, Grid
+from tabvet.cleaning.grid import Grid
+from tabvet.cleaning.texts import VALUE
 from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import col, to_polars
 from tabvet.model.errors import UsageError

@@ -9,9 +9,10 @@ from msgspec import structs
 
 from tabvet.cleaning import gate
 from tabvet.cleaning.fixes import DropRows, Edit, Fix, Impute, RenameColumn, Risk, Trim, key_of
-from tabvet.cleaning.grid import BLANK, Grid, read_grid
+from tabvet.cleaning.grid import Grid, read_grid
 from tabvet.cleaning.patch import Patch
 from tabvet.cleaning.recipe import Recipe, Step
+from tabvet.cleaning.texts import BLANK
 from tabvet.model.errors import UsageError, did_you_mean
 from tabvet.model.names import match_names
 from tabvet.sources.table import Table

@@ -10,10 +10,11 @@ from tabvet.cleaning.bias import uneven_loss
 from tabvet.cleaning.detectors import Survey, Suspicion
 from tabvet.cleaning.findings import WITHHELD, Finding, Scan, with_proposals
 from tabvet.cleaning.fixes import RISKS, DropRows, Edit, graver, key_of
-from tabvet.cleaning.grid import among, read_grid
+from tabvet.cleaning.grid import read_grid
 from tabvet.cleaning.options import DETECTORS, ScanOptions
 from tabvet.cleaning.subject import Held, Subject
 from tabvet.cleaning.tally import Tally
+from tabvet.cleaning.texts import among
 from tabvet.contract.model import ColumnSpec
 from tabvet.model import progress
 from tabvet.model.errors import UsageError, did_you_mean

@@ -8,9 +8,10 @@ from typing import Literal
 import polars as pl
 
 from tabvet.cleaning.counting import Hashes, occurrences
-from tabvet.cleaning.grid import BARE, BLANK, FOLDED, VALUE, Cells, among, computed, copied, where
+from tabvet.cleaning.grid import Cells
 from tabvet.cleaning.notation import NUMBER, number_in
 from tabvet.cleaning.options import MISSING_TOKENS
+from tabvet.cleaning.texts import BARE, BLANK, FOLDED, VALUE, among, computed, copied, where
 from tabvet.contract.model import ColumnSpec
 from tabvet.model.types import TEXT, Type
 from tabvet.model.values import spell

@@ -15,7 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tabvet.cleaning import StaleApprovalError
-from tabvet.cleaning.grid import as_text
+from tabvet.cleaning.texts import as_text
 from tabvet.expr.to_polars import col
 from tabvet.model.errors import SourceError, TabvetError
 from tabvet.model.types import OTHER, Type

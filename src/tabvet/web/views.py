@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from tabvet.cleaning import Finding
-from tabvet.cleaning.grid import as_text
+from tabvet.cleaning.texts import as_text
 from tabvet.contract.model import ColumnSpec
 from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import to_polars

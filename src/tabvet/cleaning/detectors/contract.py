@@ -8,7 +8,7 @@ from tabvet.checking.failures import all_failures
 from tabvet.checking.run import Settings, check_targets
 from tabvet.cleaning.detectors import Survey, Suspicion
 from tabvet.cleaning.fixes import DropRows, Fix, SetMissing
-from tabvet.cleaning.grid import BLANK, among
+from tabvet.cleaning.texts import BLANK, among
 from tabvet.model.results import CheckResult
 from tabvet.model.values import counted
 

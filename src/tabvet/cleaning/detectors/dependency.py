@@ -18,7 +18,8 @@ from tabvet.cleaning.determinants import (
     names_entities,
 )
 from tabvet.cleaning.fixes import Replace
-from tabvet.cleaning.grid import BLANK, Cells
+from tabvet.cleaning.grid import Cells
+from tabvet.cleaning.texts import BLANK
 from tabvet.model.values import counted
 
 _AT = pl.col("at")

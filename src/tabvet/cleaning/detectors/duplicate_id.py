@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from tabvet.cleaning.detectors import Survey, Suspicion
 from tabvet.cleaning.fixes import DropRows
-from tabvet.cleaning.grid import VALUE, among
 from tabvet.cleaning.tally import COUNT, Tally
+from tabvet.cleaning.texts import VALUE, among
 from tabvet.model.values import counted, spell
 
 _NEARLY_UNIQUE = 0.9

@@ -9,10 +9,10 @@ import polars as pl
 from tabvet.cleaning import units
 from tabvet.cleaning.detectors import Suspicion
 from tabvet.cleaning.fixes import Replace, SetMissing, Standardise, listed
-from tabvet.cleaning.grid import BARE, VALUE, among, computed, where
 from tabvet.cleaning.notation import Dates, Numbers, quantity, read_date, shortest
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import COUNT, MANY_VALUES, Tally, commonest, total
+from tabvet.cleaning.texts import BARE, VALUE, among, computed, where
 from tabvet.expr.polars_parsing import matcher
 from tabvet.model import grammar
 from tabvet.model.spellings import plausible_spellings

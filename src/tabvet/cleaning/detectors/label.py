@@ -9,9 +9,9 @@ import polars as pl
 
 from tabvet.cleaning.detectors import Survey, Suspicion
 from tabvet.cleaning.fixes import RenameColumn, Replace, Standardise, Trim, listed
-from tabvet.cleaning.grid import BARE, FOLDED, VALUE, among, computed, where
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import MANY_VALUES, Tally, commonest, total
+from tabvet.cleaning.texts import BARE, FOLDED, VALUE, among, computed, where
 from tabvet.model.types import TEXT
 from tabvet.model.values import counted, spell
 

@@ -6,9 +6,9 @@ import polars as pl
 
 from tabvet.cleaning.detectors import Survey, Suspicion
 from tabvet.cleaning.fixes import DropRows, Fix, Impute, Risk, SetMissing, listed
-from tabvet.cleaning.grid import BARE
 from tabvet.cleaning.options import MISSING_TOKENS, ScanOptions
 from tabvet.cleaning.tally import MANY_VALUES, Tally, commonest, total
+from tabvet.cleaning.texts import BARE
 from tabvet.model.values import counted
 
 _FEW_LEVELS = 12

@@ -7,10 +7,10 @@ import polars as pl
 
 from tabvet.cleaning.detectors import Suspicion
 from tabvet.cleaning.fixes import Clamp, DropRows, Fix, Replace, SetMissing
-from tabvet.cleaning.grid import VALUE, computed, where
 from tabvet.cleaning.notation import middle
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import Tally, commonest, total
+from tabvet.cleaning.texts import VALUE, computed, where
 from tabvet.model import grammar
 from tabvet.model.values import counted, spell
 from tabvet.rules.base import bounds_phrase

@@ -6,9 +6,9 @@ import polars as pl
 
 from tabvet.cleaning.detectors import Suspicion
 from tabvet.cleaning.fixes import DropRows, Risk, SetMissing, listed
-from tabvet.cleaning.grid import BARE, VALUE, among, where
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import COUNT, UNKNOWN_WORDS, Tally, commonest, total
+from tabvet.cleaning.texts import BARE, VALUE, among, where
 from tabvet.model.values import counted
 
 _NUMBER = pl.col("number")

@@ -14,10 +14,10 @@ import polars as pl
 from tabvet.analytics.streaming import collect
 from tabvet.cleaning.detectors import Suspicion
 from tabvet.cleaning.fixes import Replace, Risk
-from tabvet.cleaning.grid import BARE, VALUE, among, where
 from tabvet.cleaning.notation import NUMBER
 from tabvet.cleaning.options import ScanOptions
 from tabvet.cleaning.tally import COUNT, MANY_VALUES, Tally, commonest, total
+from tabvet.cleaning.texts import BARE, VALUE, among, where
 from tabvet.cleaning.units import UNIT_OF
 from tabvet.model.types import TEXT
 from tabvet.model.values import counted
