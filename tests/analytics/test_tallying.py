@@ -1,6 +1,7 @@
 """The quick ways to count values must all arrive where `Counter` does."""
 
 from collections import Counter
+from contextlib import closing
 
 import numpy as np
 import polars as pl
@@ -100,11 +101,9 @@ def test_exact_answers_do_not_depend_on_the_room_for_values(monkeypatch, tmp_pat
 
 @pytest.mark.parametrize("in_memory", [700, 5000, 10**6])
 @pytest.mark.parametrize("repeated", [None, 0, 4998])
-def test_a_shared_hash_is_found_in_any_run(monkeypatch, in_memory, repeated):
-    monkeypatch.setattr(collisions, "HASHES_IN_MEMORY", in_memory)
-    numbers = pl.Series([*range(4999), -1 if repeated is None else repeated])
-    found = collisions.Collisions()
-    for start in range(0, 5000, 1000):
-        some = numbers.slice(start, 1000)
-        found.add([some // 70, some % 70])  # many rows hold each other's cells, swapped
-    assert found.result() == (repeated is not None)
+def test_a_shared_hash_is_found_in_any_run(in_memory, repeated):
+    hashes = pl.Series([*range(4999), -1 if repeated is None else repeated]).hash()
+    with closing(collisions.Collisions(in_memory, most=10)) as found:
+        for start in range(0, 5000, 1000):
+            found.add(hashes.slice(start, 1000).to_numpy())
+        assert sorted(found.positions()) == ([] if repeated is None else [repeated, 4999])

@@ -11,9 +11,8 @@ def plan(request, monkeypatch):
         monkeypatch.setattr(engine, "FEWEST_ROWS_BY_COLUMN", 0)
     if request.param == "spilling":
         monkeypatch.setattr(suspects, "HASHES_IN_MEMORY", 8)
-        monkeypatch.setattr(suspects, "_PARTS", 2)
         monkeypatch.setattr(keys, "KEYS_IN_MEMORY", 4)
         monkeypatch.setattr(suspects, "MOST_SUSPECTS", 4)
-        monkeypatch.setattr(keys, "FEW_ROWS", 1)
-        monkeypatch.setattr(suspects, "_WORTH_IMPORTING_NUMPY", 0)
+        monkeypatch.setattr(keys, "WORTH_HASHING", 1)
+        monkeypatch.setattr(suspects, "WORTH_HASHING", 0)
         monkeypatch.setattr(spill, "MEMORY_BYTES", 0)

@@ -5,7 +5,7 @@ import random
 import polars as pl
 import pytest
 
-from tabvet.analytics import keys, suspects
+from tabvet.analytics import collisions, keys, suspects
 
 ROWS = 3000
 
@@ -50,11 +50,10 @@ SHAPES = [
 @pytest.mark.parametrize("weak_hash", [False, True])
 def test_repeats_are_exact(shape, hashes_in_memory, weak_hash, monkeypatch):
     for module in (keys, suspects):
-        monkeypatch.setattr(module, "FEW_ROWS", 100)
+        monkeypatch.setattr(module, "FIRST_ROWS", 100)
+        monkeypatch.setattr(module, "WORTH_HASHING", 300)
         monkeypatch.setattr(module, "MOST_SUSPECTS", 2000)
-    monkeypatch.setattr(suspects, "_WORTH_IMPORTING_NUMPY", 50)
-    monkeypatch.setattr(suspects, "_STRETCH", 64)
-    monkeypatch.setattr(suspects, "_PARTS", 4)
+    monkeypatch.setattr(collisions, "_STRETCH", 64)
     monkeypatch.setattr(suspects, "HASHES_IN_MEMORY", hashes_in_memory)
     if weak_hash:
         monkeypatch.setattr(keys, "fingerprint", lambda _: (pl.col("key").hash() % 20_000).hash())

@@ -16,7 +16,7 @@ def test_a_full_temporary_folder_is_a_clear_error_and_is_left_clean(format, tmp_
 
     path = tmp_path / f"t.{format}"
     getattr(pl.select(n=pl.int_range(400_000).reverse()), f"write_{format}")(path)
-    monkeypatch.setattr(suspects, "HASHES_IN_MEMORY", 1000)
+    monkeypatch.setattr(suspects, "HASHES_IN_MEMORY", 200_000)
     monkeypatch.setattr(spill, "MEMORY_BYTES", 0)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(pl.DataFrame, "write_ipc", full)

@@ -7,7 +7,13 @@ import polars as pl
 
 from tabvet.analytics.spill import partitioned
 from tabvet.analytics.streaming import batches, collect
-from tabvet.analytics.suspects import FEW_ROWS, MOST_SUSPECTS, fingerprint, narrowed
+from tabvet.analytics.suspects import (
+    FIRST_ROWS,
+    MOST_SUSPECTS,
+    WORTH_HASHING,
+    fingerprint,
+    narrowed,
+)
 
 KEYS_IN_MEMORY = 2_000_000
 _SIZE, _LAST = "__tabvet_size", "__tabvet_last"
@@ -44,8 +50,8 @@ def _repeated_keys(
 ) -> Iterator[tuple[pl.LazyFrame, pl.DataFrame]]:
     """Parts of the frame, each with the keys that repeat in it."""
     hashed, parts = fingerprint(keys), 1
-    suspects = _ties(frame, keys) if rows > FEW_ROWS else None
-    if suspects is None and rows > FEW_ROWS:
+    suspects = _ties(frame, keys) if rows > WORTH_HASHING else None
+    if suspects is None and rows > WORTH_HASHING:
         suspects = narrowed(frame, hashed, index)
     if suspects is not None:
         frame = suspects.lazy()
@@ -61,7 +67,7 @@ def _repeated_keys(
 def _ties(frame: pl.LazyFrame, keys: Sequence[str]) -> pl.DataFrame | None:
     """If the first key ascends, as ids and times often do: the few rows that tie in it."""
     key = pl.col(keys[0])
-    first = collect(frame.select(key).head(FEW_ROWS)).to_series()
+    first = collect(frame.select(key).head(FIRST_ROWS)).to_series()
     if first.dtype.is_nested() or not first.is_sorted() or first.n_unique() < 0.9 * len(first):
         return None
     falls = (key <= key.shift()).fill_null(True)

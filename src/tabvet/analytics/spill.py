@@ -1,7 +1,7 @@
 """Holding more rows than memory allows, in temporary files."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -59,38 +59,18 @@ class Spool:
             self._folder.remove()
 
 
-class Dealer:
-    """Deals rows into parts by a hash, so that equal keys meet. Each part keeps the rows' order.
-
-    Memory is shared `among` so many dealers.
-    """
-
-    def __init__(self, by: pl.Expr, parts: int, among: int = 1) -> None:
-        self._part = (by % parts).alias(_PART)
-        self._spools = [Spool(MEMORY_BYTES // parts // among) for _ in range(parts)]
-
-    def deal(self, rows: pl.DataFrame) -> None:
-        dealt = rows.with_columns(self._part).partition_by(_PART, as_dict=True, include_key=False)
-        for part, spool in enumerate(self._spools):
-            spool.append(dealt[part,] if (part,) in dealt else rows.clear())
-
-    def parts(self) -> list[pl.LazyFrame]:
-        """At least one frame, even if empty, must have been dealt."""
-        return [spool.scan() for spool in self._spools]
-
-    def close(self) -> None:
-        for spool in self._spools:
-            spool.__exit__()
-
-
 @contextmanager
 def partitioned(frame: pl.LazyFrame, by: pl.Expr, parts: int) -> Iterator[list[pl.LazyFrame]]:
-    """A frame, dealt."""
+    """Deal rows into parts by a hash, so that equal keys meet. Each part keeps the rows' order."""
     if parts <= 1:
         yield [frame]
         return
-    with closing(Dealer(by, parts)) as dealer:
-        dealer.deal(pl.DataFrame(schema=frame.collect_schema()))
-        for batch in batches(frame, rows=1 << 19):
-            dealer.deal(batch)
-        yield dealer.parts()
+    with ExitStack() as stack:
+        spools = [stack.enter_context(Spool(MEMORY_BYTES // parts)) for _ in range(parts)]
+        for spool in spools:
+            spool.append(pl.DataFrame(schema=frame.collect_schema()))
+        for batch in batches(frame.with_columns((by % parts).alias(_PART)), rows=1 << 19):
+            dealt = batch.partition_by(_PART, as_dict=True, include_key=False)
+            for (part,), rows in dealt.items():
+                spools[part].append(rows)
+        yield [spool.scan() for spool in spools]

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import closing
 
 import polars as pl
 
 from tabvet.analytics.streaming import collect, row_count
+from tabvet.analytics.suspects import MOST_SUSPECTS, fingerprint
 from tabvet.engines.measures import ROWS, Accumulator, Fold, Frequencies, Repeats, Study, ask
 from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
@@ -23,6 +25,7 @@ _TRIED_ROWS, _TRIED_COLUMNS = 2000, 64
 # Far more than there are pairs of rows, since columns may well vary together.
 _VARIED_ENOUGH = 1e18
 _FEW_ROWS, _HUGE_FILES_BYTES = 15_000, 1 << 30
+_HASHES_IN_MEMORY = 6_000_000
 _BETWEEN, _NOTHING, _ESCAPE = "\x1f", "\x1e", "\x1b"
 _ESCAPES = {_ESCAPE: _ESCAPE + "e", _BETWEEN: _ESCAPE + "b", _NOTHING: _ESCAPE + "n"}
 
@@ -62,9 +65,22 @@ class _SharedHash(Fold[bool]):
         return self.values
 
     def start(self) -> Accumulator[bool]:
+        return _Hashes()
+
+
+class _Hashes:
+    def __init__(self) -> None:
         from tabvet.analytics.collisions import Collisions
 
-        return Collisions()
+        self._collisions = Collisions(_HASHES_IN_MEMORY, MOST_SUSPECTS)
+
+    def add(self, columns: Sequence[pl.Series]) -> None:
+        hashes = pl.select(fingerprint([pl.lit(column) for column in columns]))
+        self._collisions.add(hashes.to_series().to_numpy())
+
+    def result(self) -> bool:
+        with closing(self._collisions):
+            return (shared := self._collisions.positions()) is None or not shared.is_empty()
 
 
 def _telling(

@@ -174,7 +174,7 @@ class LocalEngine:
         if not any(map(len, suspects.values())):
             return {measure: self._tally(measure) for measure in suspects}
         fields = build.fields_of(*(value for measure in suspects for value in _inputs(measure)))
-        numbers = pl.concat(suspects.values()).unique().sort()
+        numbers = pl.concat(filter(len, suspects.values())).unique().sort()
         picked = self.table.pick(numbers, list(dict.fromkeys(field.name for field in fields)))
         return _run(self._whole_column_jobs(picked.lazy(), picked.height, list(suspects), {}))
 
