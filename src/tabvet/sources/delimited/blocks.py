@@ -76,7 +76,7 @@ def parse_well_formed(data: bytes, layout: Layout, *, quoted_empties: bool = Tru
 
 
 def cut_blocks(stream: BinaryIO, layout: Layout, size: int | None, footer: int) -> Iterator[Block]:
-    """The rest of a buffered stream, of about `size` bytes, less its last `footer` lines."""
+    """The rest of a buffered stream less its last `footer` lines, in blocks of up to `size`."""
     header = made_up_header(layout)
     # One buffer for all reads: fresh memory for each would cost more than the reading.
     buffer = bytearray(min(BLOCK_BYTES, max(size or BLOCK_BYTES, 1 << 16)))

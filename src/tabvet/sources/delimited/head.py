@@ -27,6 +27,7 @@ class Head(NamedTuple):
     skip_rows: int  # the lines above the header, if any of them says something
     flaws: list[Flaw]
     notes: list[str]
+    line_bytes: int  # about how long the first lines are
     # All that is above the data, if it is a header that the rows below could not have altered.
     plain: bytes | None = None
 
@@ -90,7 +91,8 @@ def _head_of(sample: bytes, options: CsvOptions, *, final: bool) -> Head | None:
         flaws += [] if options.strict else [Flaw(reason=doubt, fatal=False, line=line + 1)]
     offset = record.end if options.header else start
     data_line = count_lines(sample[:offset]) + 1
-    head = Head(layout, header, names, offset, data_line, line if skips else 0, flaws, notes)
+    skipped, line_bytes = line if skips else 0, len(top_rows) // (count_lines(top_rows) + 1) + 1
+    head = Head(layout, header, names, offset, data_line, skipped, flaws, notes, line_bytes)
     above = sample[:offset]
     is_plain = header == names and len(names) > 1 and not line and above.endswith(b"\n")
     is_spaced = layout.delimiter + b" " in above

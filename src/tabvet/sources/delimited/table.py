@@ -34,6 +34,8 @@ OPENS = (".csv", ".tsv", ".tab", ".psv", ".txt")
 # Strict text is expected to pass the proof, and often comes to a server that has NumPy loaded.
 SMALL_FILE_BYTES = 4 << 20
 MANY_FILES = 16
+# Short rows take many times their bytes once they are parsed.
+BLOCK_ROWS = 150_000
 
 R = TypeVar("R")
 
@@ -129,7 +131,9 @@ class DelimitedTable(Table):
         unfinished, spans = b"", []
         with open_text(self.file, self.options.encoding) as stream:
             skip(stream, offset)
-            blocks = cut_blocks(stream, self.top.layout, self.text_size, self.options.skip_footer)
+            size = BLOCK_ROWS * self.top.line_bytes
+            size = min(size, self.text_size or size)
+            blocks = cut_blocks(stream, self.top.layout, size, self.options.skip_footer)
             for block, guess in ahead(parse, blocks):
                 with at_line(self.label, line):
                     # Parsing ahead assumed that the block starts a record.
@@ -193,7 +197,8 @@ class DelimitedTable(Table):
 
     def _parse(self, block: Block) -> Parsed:
         layout, parsed = self.top.layout, None
-        if layout.strict or (self.text_size or len(block.data)) >= SMALL_FILE_BYTES:
+        is_large = (self.text_size or len(block.data)) >= SMALL_FILE_BYTES
+        if layout.strict or is_large or not block.final:
             from tabvet.sources.delimited.regular import read_regular
 
             parsed = read_regular(block, layout)
