@@ -1,16 +1,18 @@
 """Repeated and unmatched keys, exactly and in bounded memory, however many keys there are."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from math import ceil
 
 import polars as pl
 
 from tabvet.analytics.spill import partitioned
-from tabvet.analytics.streaming import batches, collect
+from tabvet.analytics.streaming import agg, batches, collect
 from tabvet.analytics.suspects import (
     FIRST_ROWS,
     MOST_SUSPECTS,
     WORTH_HASHING,
+    crowded,
     fingerprint,
     narrowed,
 )
@@ -34,6 +36,13 @@ def first_repeats(
     frame: pl.LazyFrame, keys: Sequence[str], *, rows: int, index: str, first: str, limit: int
 ) -> Iterator[tuple[int, pl.DataFrame]]:
     """Like `repeats`, but for each part of the keys just their count, and the first `limit`."""
+    if rows > WORTH_HASHING:
+        head = collect(frame.head(FIRST_ROWS))
+        if crowded(head.select(fingerprint(keys)).to_series()):
+            early = pl.concat(repeats(head.lazy(), keys, rows=0, index=index, first=first))
+            if early.height >= limit:
+                yield _surplus(frame.select(keys), rows), early.head(limit)
+                return
     for piece, repeated in _repeated_keys(frame, keys, rows, index, first):
         count = int(repeated[_SIZE].sum()) - repeated.height
         if repeated.height > limit:
@@ -49,19 +58,33 @@ def _repeated_keys(
     frame: pl.LazyFrame, keys: Sequence[str], rows: int, index: str, first: str
 ) -> Iterator[tuple[pl.LazyFrame, pl.DataFrame]]:
     """Parts of the frame, each with the keys that repeat in it."""
-    hashed, parts = fingerprint(keys), 1
     suspects = _ties(frame, keys) if rows > WORTH_HASHING else None
     if suspects is None and rows > WORTH_HASHING:
-        suspects = narrowed(frame, hashed, index)
+        suspects = narrowed(frame, fingerprint(keys), index)
     if suspects is not None:
-        frame = suspects.lazy()
-    elif rows > (room := _keys_in_memory(frame, keys)):
-        parts = ceil(collect(frame.select(hashed.approx_n_unique())).item() / room)
+        frame, rows = suspects.lazy(), suspects.height
     number = pl.col(index)
     spread = {first: number.min(), _LAST: number.max(), _SIZE: pl.len()}
-    with partitioned(frame, hashed, parts) as pieces:
+    with _in_parts(frame, keys, rows, _keys_in_memory(frame, keys)) as pieces:
         for piece in pieces:
             yield piece, collect(piece.group_by(keys).agg(**spread).filter(pl.col(_SIZE) > 1))
+
+
+def _surplus(keys: pl.LazyFrame, rows: int) -> int:
+    """How many rows repeat one before. Counting alone takes half the time and room."""
+    names = keys.collect_schema().names()
+    key = pl.struct(names) if names[1:] else pl.col(names)
+    with _in_parts(keys, names, rows, 2 * _keys_in_memory(keys, names)) as pieces:
+        return sum(agg(piece, {"surplus": pl.len() - key.n_unique()})["surplus"] for piece in pieces)
+
+
+def _in_parts(
+    frame: pl.LazyFrame, keys: Sequence[str], rows: int, room: int
+) -> AbstractContextManager[list[pl.LazyFrame]]:
+    """Parts with `room` distinct keys in each."""
+    hashed = fingerprint(keys)
+    distinct = collect(frame.select(hashed.approx_n_unique())).item() if rows > room else rows
+    return partitioned(frame, hashed, ceil(distinct / room))
 
 
 def _ties(frame: pl.LazyFrame, keys: Sequence[str]) -> pl.DataFrame | None:
