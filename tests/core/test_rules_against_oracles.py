@@ -187,7 +187,7 @@ def test_aggregate(rows, of):
 
 @pytest.mark.parametrize("held", [2, 100])
 def test_a_sum_shares_a_scan_with_a_range_however_many_rows_fail(held, monkeypatch):
-    monkeypatch.setattr("tabvet.engines.local.engine.MOST_DOUBTFUL_HELD", held)
+    monkeypatch.setattr("tabvet.engines.local.sifting.MOST_DOUBTFUL_HELD", held)
     total = {"rule": "aggregate", "column": "n", "of": "sum", "min": 0}
     found = checks(pl.DataFrame({"n": [5, -1, None, -2, 7, -3]}), {"n": {"min": 0}}, [total])
     assert (failing_rows(found["range:n"]), found["range:n"].rows_tested) == ([2, 4, 6], 5)

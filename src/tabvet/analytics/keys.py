@@ -75,7 +75,9 @@ def _surplus(keys: pl.LazyFrame, rows: int) -> int:
     names = keys.collect_schema().names()
     key = pl.struct(names) if names[1:] else pl.col(names)
     with _in_parts(keys, names, rows, 2 * _keys_in_memory(keys, names)) as pieces:
-        return sum(agg(piece, {"surplus": pl.len() - key.n_unique()})["surplus"] for piece in pieces)
+        return sum(
+            agg(piece, {"surplus": pl.len() - key.n_unique()})["surplus"] for piece in pieces
+        )
 
 
 def _in_parts(

@@ -24,10 +24,6 @@ def operands(measure: AcrossRows) -> tuple[Expr, ...]:
     return measure.keys
 
 
-def inputs(measure: AcrossRows) -> tuple[Expr, ...]:
-    return (*operands(measure), measure.where, *measure.show)
-
-
 def narrowed(
     frame: pl.LazyFrame, measure: AcrossRows, computed: Mapping[Expr, str]
 ) -> tuple[pl.LazyFrame, list[str]]:

@@ -12,8 +12,9 @@ from tabvet.sources.table import FILE, LINE, ROW, Batch, Flaw, with_location
 
 OTHER_ROW = "__tabvet_other_row"
 
-
+Answers = dict[Any, Any]  # for each measure
 OnFailing = Callable[[RowMeasure, pl.DataFrame], None]
+NewTally = Callable[[RowMeasure], "Tally"]
 
 
 class Tally:
