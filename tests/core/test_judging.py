@@ -4,7 +4,6 @@ from datetime import date
 import polars as pl
 import pytest
 
-from tabvet.engines.local.evaluating import Evaluator
 from tabvet.engines.local.judging import Judge
 from tabvet.expr import build
 from tabvet.expr.columns import Column
@@ -30,12 +29,11 @@ def test_null_counts_and_extremes_settle_only_what_the_rows_would(stored, kind, 
     for value in (column.value, *([Field(stored, "a")] if stored != TEXT else [])):
         conditions += [build.between(value, low, high) for low in bounds for high in bounds]
         conditions += [holds(value, bound) for holds in (build.lt, build.gt) for bound in bounds]
-    judge, chance, settled = Judge(conditions), random.Random(1), 0
-    evaluator = Evaluator(judge.inputs)
+    judge, chance, settled = Judge(conditions, []), random.Random(1), 0
     for _ in range(40):
         some = chance.choices([*cells, None], k=chance.randint(1, 3))
         rows = pl.DataFrame([pl.Series("a", some, pl.Series(cells).dtype)])
-        judged = judge.verdicts(evaluator.evaluate(rows), evaluator)
+        judged = judge.verdicts(judge.evaluator.evaluate(rows))
         for holds, verdicts in zip(conditions, judged, strict=True):
             expected = rows.with_columns(holds=to_polars(holds))["holds"].to_list()
             if isinstance(verdicts, int):

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from tabvet.analytics.arrays import Numbers
-from tabvet.analytics.exact import detached
+from tabvet.analytics.streaming import detached
 
 _SLOTS_EACH = 4
 

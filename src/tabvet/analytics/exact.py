@@ -17,7 +17,7 @@ import polars as pl
 
 from tabvet.analytics import keys, suspects
 from tabvet.analytics.spill import partitioned
-from tabvet.analytics.streaming import batches, collect, row_count
+from tabvet.analytics.streaming import batches, collect, detached, row_count
 
 if TYPE_CHECKING:
     from tabvet.analytics.arrays import Numbers
@@ -56,11 +56,6 @@ def count_present(values: pl.Series, counts: pl.Series | None) -> int:
 def _as_tally(ordered: "Numbers", counts: "Numbers", dtype: pl.DataType) -> pl.DataFrame:
     values = pl.Series("value", ordered).cast(dtype)
     return pl.DataFrame([values.set_sorted(), pl.Series("count", counts)])
-
-
-def detached(values: pl.Series) -> pl.Series:
-    """A copy to keep. A few texts picked from a batch would hold all its characters in memory."""
-    return values + "" if values.dtype == pl.String else values
 
 
 def merged(tallies: Iterable[pl.DataFrame]) -> pl.DataFrame:

@@ -13,7 +13,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from tabvet.analytics.arrays import Numbers, in_order, numbers_of, runs
-from tabvet.analytics.exact import NUMPY_SORTS, Ranking, as_floats, commonest, detached
+from tabvet.analytics.exact import NUMPY_SORTS, Ranking, as_floats, commonest
+from tabvet.analytics.streaming import detached
 
 Hashes = NDArray[np.uint64]
 _Points = tuple[Numbers, NDArray[np.int64]]

@@ -16,6 +16,11 @@ def batches(frame: pl.LazyFrame, rows: int | None = None) -> Iterator[pl.DataFra
     yield from frame.collect_batches(chunk_size=rows, engine="streaming")
 
 
+def detached(values: pl.Series) -> pl.Series:
+    """A copy to keep. A few texts picked from a batch would hold all its characters in memory."""
+    return values + "" if values.dtype == pl.String else values
+
+
 def agg(frame: pl.LazyFrame, aggregates: Mapping[str, pl.Expr]) -> dict[str, Any]:
     """Several aggregates from one pass."""
     named = [aggregate.alias(name) for name, aggregate in aggregates.items()]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from tabvet.analytics.spill import Spool
-from tabvet.analytics.streaming import batches, collect
+from tabvet.analytics.streaming import batches, collect, detached
 
 if TYPE_CHECKING:
     from tabvet.analytics.collisions import Collisions
@@ -52,7 +52,9 @@ def narrowed(frame: pl.LazyFrame, hashed: pl.Expr, index: str) -> pl.DataFrame |
             # Repeats often stand together. Keeping those as they go by may spare a second read.
             if (same := np.equal((bare := hashes.to_numpy())[1:], bare[:-1])).any():
                 later, earlier = (pl.Series(np.insert(same, at, False)) for at in (0, len(same)))
-                found.vstack(_compact(batch.filter(later | earlier)), in_place=True)
+                found.vstack(
+                    pl.DataFrame([*map(detached, batch.filter(later | earlier))]), in_place=True
+                )
                 hashes, numbers = hashes.filter(~later), numbers.filter(~later)
             if found.height > MOST_SUSPECTS:
                 return None
@@ -62,11 +64,6 @@ def narrowed(frame: pl.LazyFrame, hashed: pl.Expr, index: str) -> pl.DataFrame |
     if len(apart):
         found.vstack(collect(frame.filter(pl.col(index).is_in(apart.implode()))), in_place=True)
     return found.unique(index).sort(index)
-
-
-def _compact(rows: pl.DataFrame) -> pl.DataFrame:
-    """A copy that does not keep the whole batch's texts alive."""
-    return pl.DataFrame.deserialize(rows.serialize())
 
 
 class HashedRows:

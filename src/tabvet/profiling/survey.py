@@ -11,6 +11,7 @@ from tabvet.analytics import exact
 from tabvet.analytics.census import Census, Question
 from tabvet.analytics.exact import count_present, total
 from tabvet.analytics.hoard import Allowance, Hoard
+from tabvet.analytics.streaming import detached
 from tabvet.analytics.tallying import distinct_limit
 from tabvet.engines import shift
 from tabvet.engines.measures import ValueFold
@@ -167,7 +168,7 @@ class _Texts(_Values):
             self._sample = self._sample.sample(fraction=rate / self._rate, seed=0)
             self._rate = rate
         drawn = values.sample(fraction=self._rate, seed=self.rows)
-        self._sample.append(exact.detached(drawn))
+        self._sample.append(detached(drawn))
 
     def finish(self, tally: pl.DataFrame | None, hoard: Hoard | None) -> None:
         if not self.rows:

@@ -9,7 +9,7 @@ from math import ceil
 import polars as pl
 
 from tabvet import analytics
-from tabvet.analytics.exact import detached
+from tabvet.analytics.streaming import detached
 from tabvet.expr.to_polars import col
 from tabvet.model import progress, types
 from tabvet.model.errors import SourceError

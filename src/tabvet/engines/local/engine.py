@@ -64,9 +64,10 @@ class LocalEngine:
             return None
         with reading(self.table.label):
             rows = row_count(frame)
-        sieves = sifting.sieves(measures)
         passes = by_value.in_passes(only(Fold, measures), rows)
-        if (rows < FEWEST_ROWS_BY_COLUMN and not passes[1:]) or len(sieves) > MOST_COLUMN_QUERIES:
+        if rows < FEWEST_ROWS_BY_COLUMN and not passes[1:]:
+            return None
+        if len(sieves := sifting.sieves(measures)) > MOST_COLUMN_QUERIES:
             return None
         hinted = [measure for measure in only(Repeats, measures) if measure.telling]
         turns = [[each] for each in passes] if rows < FEWEST_ROWS_BY_COLUMN else [passes]

@@ -19,13 +19,14 @@ from tabvet.model.types import DATE, INT, REAL
 
 # Each row's verdict or, where no row fails, just how many were not tested.
 Verdicts = pl.Series | int
-_Extreme = Callable[[pl.Series], Any]
+# The extreme that decides, how it must compare, and with what.
+_Bound = tuple[Callable[[pl.Series], Any], Callable[[Any, Any], bool], Any]
 
-_DECIDING: dict[str, _Extreme] = {
-    "ge": pl.Series.min,
-    "gt": pl.Series.min,
-    "le": pl.Series.max,
-    "lt": pl.Series.max,
+_DECIDING: dict[str, tuple[Any, Any]] = {
+    "ge": (pl.Series.min, operator.ge),
+    "gt": (pl.Series.min, operator.gt),
+    "le": (pl.Series.max, operator.le),
+    "lt": (pl.Series.max, operator.lt),
 }
 
 
@@ -37,52 +38,51 @@ class _Screen(NamedTuple):
 
     subject: Expr | None
     value: Expr
-    bounds: tuple[tuple[str, Any], ...] = ()
+    bounds: tuple[_Bound, ...] = ()
 
 
 class Judge:
-    """Needs the values in `inputs` computed."""
+    """Judges the batches that its `evaluator` has been over. That also computes the `others`."""
 
-    def __init__(self, conditions: Sequence[Expr]) -> None:
-        self._screens = [(holds, _screen(holds)) for holds in conditions]
-        self._expressions: dict[Expr, pl.Expr] = {}
-        self.inputs = [
-            value
-            for holds, screen in self._screens
-            for value in ((screen.subject or screen.value, screen.value) if screen else (holds,))
-        ]
+    def __init__(self, conditions: Sequence[Expr], others: Sequence[Expr]) -> None:
+        screens = {holds: _screen(holds) for holds in conditions}
+        self._conditions, self._expressions = conditions, dict[Expr, pl.Expr]()
+        read = [value for screen in screens.values() if screen for value in screen[:2] if value]
+        whole = [holds for holds, screen in screens.items() if not screen]
+        self.evaluator = Evaluator([*dict.fromkeys(read), *whole, *others])
+        name = self.evaluator.name
+        self._whole = {holds: name(holds) for holds in whole}
+        self._screens = {
+            holds: (name(s.subject) if s.subject else None, name(s.value), s.bounds)
+            for holds, s in screens.items()
+            if s
+        }
 
-    def verdicts(self, rows: pl.DataFrame, evaluator: Evaluator) -> list[Verdicts]:
+    def verdicts(self, rows: pl.DataFrame) -> list[Verdicts]:
         """For each condition, in order."""
-
-        @cache
-        def column(value: Expr) -> pl.Series:
+        nulls = dict(zip(rows.columns, rows.null_count().row(0), strict=True))
+        extreme = cache(lambda name, which: which(rows.get_column(name)))
+        found: dict[Expr, Verdicts] = {
             # Unnamed, since a series looks its own name up, and `*` would be a pattern.
-            return rows.get_column(evaluator.name(value)).alias("")
+            holds: rows[name].alias("")
+            for holds, name in self._whole.items()
+        }
+        for holds, (subject, value, bounds) in self._screens.items():
+            untested = 0 if subject is None else nulls[subject]
+            if nulls[value] == untested and (
+                not bounds
+                or untested == rows.height
+                or all(keeps(extreme(value, which), bound) for which, keeps, bound in bounds)
+            ):
+                found[holds] = untested
+        if doubtful := [holds for holds in self._screens if holds not in found]:
+            named = {str(at): self._expression(holds) for at, holds in enumerate(doubtful)}
+            found |= zip(doubtful, collect_batch(rows.lazy().select(**named)), strict=True)
+        return [found[holds] for holds in self._conditions]
 
-        @cache
-        def extreme(value: Expr, which: _Extreme) -> Any:
-            return which(column(value))
-
-        def settled(screen: _Screen) -> int | None:
-            untested = column(screen.subject).null_count() if screen.subject else 0
-            passes = column(screen.value).null_count() == untested and all(
-                untested == rows.height
-                or getattr(operator, op)(extreme(screen.value, _DECIDING[op]), bound)
-                for op, bound in screen.bounds
-            )
-            return untested if passes else None
-
-        found = {h: settled(screen) if screen else column(h) for h, screen in self._screens}
-        if doubtful := [holds for holds, verdicts in found.items() if verdicts is None]:
-            named = {str(at): self._expression(h, evaluator) for at, h in enumerate(doubtful)}
-            judged = collect_batch(rows.lazy().select(**named)).get_columns()
-            found |= zip(doubtful, judged, strict=True)
-        return [each for holds, _ in self._screens if (each := found[holds]) is not None]
-
-    def _expression(self, holds: Expr, evaluator: Evaluator) -> pl.Expr:
+    def _expression(self, holds: Expr) -> pl.Expr:
         if holds not in self._expressions:
-            self._expressions[holds] = to_polars(holds, evaluator.computed)
+            self._expressions[holds] = to_polars(holds, self.evaluator.computed)
         return self._expressions[holds]
 
 
@@ -97,7 +97,7 @@ def _screen(holds: Expr) -> _Screen | None:
             # Only a stored real can be NaN, which the extremes leave out.
             orderly = value.type in (INT, DATE) or (value.type == REAL and type(value) is not Field)
             suits = orderly and bound is not None and holds.args[1].type == value.type
-            return _Screen(value, value, ((op, bound),)) if suits else None
+            return _Screen(value, value, ((*_DECIDING[op], bound),)) if suits else None
         case Call(op="and", args=(left, right)):
             low, high = _screen(left), _screen(right)
             if low and high and low.bounds and high.bounds and low.value == high.value:

@@ -7,7 +7,7 @@ import polars as pl
 
 from tabvet.analytics.spill import Spool
 from tabvet.engines.local import aggregates
-from tabvet.engines.local.evaluating import Evaluator, collect_batch
+from tabvet.engines.local.evaluating import collect_batch
 from tabvet.engines.local.judging import Judge, Verdicts
 from tabvet.engines.local.key_watch import KeyWatch
 from tabvet.engines.local.tallies import Answers, FlawTally, Tally
@@ -46,17 +46,18 @@ class OnePass:
             for measure in group
             for value in (aggregates.operand(measure), *measure.by, aggregates.grouping(measure)[1])
         ]
-        self._judge = Judge([measure.holds for measure in failing])
-        needed = [*self._judge.inputs, *folded, *keep]
+        needed = [*folded, *keep]
         needed += [value for fold in folds for value in fold.inputs()]
         watched = [watch.measure for watch in watches]
         needed += [value for measure in watched for value in (*measure.hashed, measure.where)]
         shown = [field for measure in (*failing, *watched) for field in measure.show]
+        conditions = [measure.holds for measure in failing]
         self._columns = list(
-            dict.fromkeys(field.name for field in build.fields_of(*needed, *shown))
+            dict.fromkeys(field.name for field in build.fields_of(*conditions, *needed, *shown))
         )
 
-        self._evaluator = Evaluator(needed)
+        self._judge = Judge(conditions, needed)
+        self._evaluator = self._judge.evaluator
         computed = self._evaluator.computed
         self.kept = {value: computed[value] for value in keep if value in computed}
         self._spooled = list(dict.fromkeys(map(self._evaluator.name, keep)))
@@ -100,5 +101,5 @@ class OnePass:
     ) -> tuple[list[pl.Series], list[Verdicts], list[pl.DataFrame]]:
         rows = self._evaluator.evaluate(cells, *self._hashes)
         partials = [collect_batch(each.plan(rows.lazy())) for each in self._aggregators]
-        verdicts = self._judge.verdicts(rows, self._evaluator)
+        verdicts = self._judge.verdicts(rows)
         return rows.get_columns()[cells.width :], verdicts, partials
