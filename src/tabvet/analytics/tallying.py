@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 DISTINCT_IN_MEMORY = 1 << 16
 _DISTINCT_CELLS = 4_000_000
-_WAITING_ROWS = 50_000
 _CLOSE = 10_000
 
 
@@ -41,7 +40,7 @@ class RunningTally:
 
     def has_room(self) -> bool:
         """False only past `limit` distinct values, though not always at once."""
-        if sum(map(len, self._waiting)) > min(self._limit, _WAITING_ROWS):
+        if sum(map(len, self._waiting)) > 1.2 * self._limit:  # enough to be plainly too many
             values = pl.concat(self._waiting)
             if not self._tallies and self._book is None:
                 if self._plainly_too_many(values):

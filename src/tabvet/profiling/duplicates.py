@@ -97,7 +97,8 @@ def _telling(
         telling.append(column)
         if math.prod(variety[each] for each in telling) > _VARIED_ENOUGH:
             return tuple(each.cell for each in telling)
-    return ()
+    has_key = any(each > _TRIED_ROWS**2 / 2 for each in variety.values())
+    return tuple(each.cell for each in telling) if has_key and len(tried) == len(columns) else ()
 
 
 def _cost(column: Column) -> int:

@@ -1,10 +1,11 @@
 """Tables that Polars can scan by itself, and how its types map to ours."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 from math import ceil
+from typing import TypeVar
 
 import polars as pl
 
@@ -13,10 +14,13 @@ from tabvet.analytics.streaming import detached
 from tabvet.expr.to_polars import col
 from tabvet.model import progress, types
 from tabvet.model.errors import SourceError
+from tabvet.model.threads import ahead
 from tabvet.model.types import Type
 from tabvet.sources.table import FILE, LOCATION, ROW, Batch, Table
 
-BATCH_CELLS, BATCH_BYTES = 3_000_000, 32 << 20
+R = TypeVar("R")
+
+BATCH_CELLS, BATCH_BYTES = 6_000_000, 64 << 20
 SLICE_BYTES = 64 << 20
 _FEWEST_ROWS, _MOST_ROWS = 2000, 1 << 18
 
@@ -54,6 +58,13 @@ class LazyTable(Table):
         self, keep: pl.Expr, needed: Sequence[str], columns: Sequence[str]
     ) -> Iterator[Batch]:
         return self._batches(self._frame.filter(keep), columns, in_slices=False)
+
+    def worked(
+        self, columns: Sequence[str], work: Callable[[pl.DataFrame], R]
+    ) -> Iterator[tuple[Batch, R]]:
+        """Only one batch runs ahead, since each keeps the whole slice that it was read in."""
+        for batch, result in ahead(lambda batch: work(batch.rows), self.batches(columns), held=1):
+            yield batch, result.result()
 
     def pick(self, rows: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
         wanted = pl.col(ROW).is_in(rows.implode())
