@@ -29,6 +29,7 @@ def cases(bench):
     for rows, label, flags in [
         (5_000_000, "5M rows", ()),
         (5_000_000, "5M rows, shuffled key", ("--shuffle",)),
+        (5_000_000, "5M rows, shuffled key, repeats far apart", ("--shuffle", "--scatter")),
         (5_000_000, "5M rows, no faults", ("--clean",)),
         (10_000, "10k rows", ()),
     ]:

@@ -70,8 +70,7 @@ def _pandas_column(values: Any) -> pl.Series:
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.astype(object)
     # Arrow would coerce some mixtures: a date among timestamps, or a huge int among floats.
-    held = values.dropna() if values.dtype == object else ()
-    forms = {(type(v), isinstance(v, datetime) and v.tzinfo is None) for v in held}
+    forms = _forms(values) if values.dtype == object else set()
     spelt = isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype) or (UUID, False) in forms
     if len(forms) <= 1 and not spelt:
         try:
@@ -82,3 +81,12 @@ def _pandas_column(values: Any) -> pl.Series:
     return pl.Series(
         [None if missing else spell(value) for value, missing in cells], dtype=pl.String
     )
+
+
+def _forms(values: Any) -> set[tuple[type, bool]]:
+    """The classes of the present objects, each with whether it is a time that has no zone."""
+    if len(classes := set(map(type, values.to_numpy()))) > 1:
+        classes = set(map(type, values.dropna().to_numpy()))
+    if not any(issubclass(each, datetime) for each in classes):
+        return {(each, False) for each in classes}
+    return {(type(v), isinstance(v, datetime) and v.tzinfo is None) for v in values.dropna()}
