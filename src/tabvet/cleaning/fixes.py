@@ -229,10 +229,11 @@ class DropRows(_Fix, tag="drop_rows", kw_only=True):
     def rows(self, grid: Grid) -> pl.Series:
         if self.column is None:
             return _repeated_rows(grid.rows, list(grid.types), grid.height)
-        cells = grid.cells(self.column)
         if self.values:
-            return cells.filter(among(self.values, VALUE.fill_null("")))["row"]
-        present = cells.lazy().filter(~BLANK, ~among(self.sparing)).rename({"row": ROW})
+            is_named = grid.each(self.column, among(self.values, VALUE.fill_null("")))
+            return grid.places["row"].filter(is_named)
+        present = grid.cells(self.column).lazy().filter(~BLANK, ~among(self.sparing))
+        present = present.rename({"row": ROW})
         return _repeated_rows(present, ["value"], grid.height)
 
 

@@ -8,11 +8,21 @@ import polars as pl
 from msgspec import structs
 
 from tabvet.cleaning import gate
-from tabvet.cleaning.fixes import DropRows, Edit, Fix, Impute, RenameColumn, Risk, Trim, key_of
+from tabvet.cleaning.fixes import (
+    DropRows,
+    Edit,
+    Fix,
+    Impute,
+    RenameColumn,
+    Replace,
+    Risk,
+    Trim,
+    key_of,
+)
 from tabvet.cleaning.grid import Grid, read_grid
 from tabvet.cleaning.patch import Patch
 from tabvet.cleaning.recipe import Recipe, Step
-from tabvet.cleaning.texts import BLANK
+from tabvet.cleaning.texts import BLANK, VALUE, among
 from tabvet.model.errors import UsageError, did_you_mean
 from tabvet.model.names import match_names
 from tabvet.sources.table import Table
@@ -110,4 +120,8 @@ def _cells(fix: Fix, grid: Grid) -> pl.DataFrame:
         return grid.places.clear()
     if isinstance(fix, DropRows):
         return fix.rows(grid).to_frame("row")
-    return fix.proposals(grid.cells(fix.column, key_of(fix))).drop_nulls("proposed")
+    if isinstance(fix, Replace) and fix.key is not None:
+        at = grid.each(fix.key, among(list(fix.by_key))).arg_true()
+        return fix.proposals(grid.cells(fix.column, fix.key, at)).drop_nulls("proposed")
+    at = grid.each(fix.column, fix.text() != VALUE.fill_null("")).arg_true()
+    return fix.proposals(grid.cells(fix.column, at=at))
