@@ -265,3 +265,12 @@ def test_findings_about_no_cell_say_where(write):
         "schema warns: 'b' is not in the contract",
     }
     assert tabvet.scan("t.csv", None).exit_code() == 1
+
+
+def test_a_recipe_that_renames_a_sensitive_column_does_not_show_it(people, write):
+    write("tabvet.yaml", "tables: {t: {columns: {sex: {sensitive: true}}}}")
+    rename = {"op": "rename_column", "column": "sex", "to": "gender"}
+    recipe = {"version": 1, "steps": [{"id": "a", "risk": "medium", "fix": rename}]}
+    result = tabvet.replay(recipe, people, "renamed.csv")
+    assert "gender" in [each.column for each in result.remaining.findings]
+    assert "male" not in json.dumps(result.to_dict()).lower()

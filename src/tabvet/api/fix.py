@@ -181,7 +181,7 @@ def replay(
     elif not subject.is_frame:
         raise UsageError("name a file to write the result to")
     patch, outcomes = replaying.plan(steps, source, texts(allow))
-    lazy = isinstance(data, pl.LazyFrame)
+    subject.renames, lazy = patch.renames, isinstance(data, pl.LazyFrame)
     cleaned = patched_frame(frame, patch, lazy=lazy) if subject.is_frame else None
     if output:
         write_table(source, patch, Path(output))

@@ -93,6 +93,7 @@ class Subject:
         self.terms = self._terms_for(data, table)
         self.data = self._own_source() if data is None else data
         self.csv = with_overrides(self.terms.spec.csv if self.terms else CsvOptions(), csv)
+        self.renames: dict[str, str] = {}  # a renamed column stays sensitive
         self._original: Held | None = None
         self._scratch: Scratch | None = None
 
@@ -226,6 +227,7 @@ class Subject:
             for name, spec in terms.spec.columns.items()
             if spec.sensitive
         }
+        secret |= {fold(new) for old, new in self.renames.items() if fold(old) in secret}
         return lambda name: name is not None and fold(name) in secret
 
     def check(self, table: Table) -> Report | None:
