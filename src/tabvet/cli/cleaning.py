@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tabvet.cli import shared
-from tabvet.cli.shared import F
+from tabvet.cli import params
+from tabvet.cli.params import F
 
 if TYPE_CHECKING:
     from tabvet.cleaning import Finding, Session
@@ -19,7 +19,7 @@ _ANSWERS = {"y": "allow", "yes": "allow", "n": "skip", "no": "skip", "w": "alway
 
 def subject_options(function: F) -> F:
     """`contract`, `table`, `as_json` and `csv`."""
-    options = (shared.csv_options, shared.json_option, shared.table_option, shared.contract_option)
+    options = (params.csv_options, params.json_option, params.table_option, params.contract_option)
     for option in options:
         function = option(function)
     return function
@@ -53,7 +53,7 @@ def scan_options(function: F) -> F:
 
 def settings_of(flags: dict[str, Any]) -> dict[str, Any]:
     settings = {name: flags[name] for name in ("missing_tokens", "placeholders", "ids")}
-    settings["valid_ranges"] = shared.key_values(flags["valid_ranges"], "--valid-range")
+    settings["valid_ranges"] = params.key_values(flags["valid_ranges"], "--valid-range")
     return settings | ({"detectors": words(flags["detectors"])} if flags["detectors"] else {})
 
 

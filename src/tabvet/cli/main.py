@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from tabvet import __version__
-from tabvet.cli import shared
+from tabvet.cli import params
 from tabvet.model.errors import TabvetError
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
@@ -78,11 +78,11 @@ class Commands(click.Group):
 def _with_habits(command: click.Command) -> click.Command:
     """Give a command and its subcommands `--quiet`, file names in completion, and `N`s."""
     if not any("--quiet" in param.opts for param in command.params):
-        shared.quiet_option(command)
+        params.quiet_option(command)
     for param in command.params:
         names_a_file = isinstance(param, click.Argument) or param.metavar in ("PATH", "FILE", "DIR")
         if names_a_file and param.type is click.STRING:
-            param.type = shared.DATA
+            param.type = params.DATA
         if isinstance(param.type, click.IntRange | click.types.FloatParamType):
             param.metavar = param.metavar or "N"
     for subcommand in getattr(command, "commands", {}).values():
@@ -92,7 +92,7 @@ def _with_habits(command: click.Command) -> click.Command:
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="tabvet", message="%(prog)s %(version)s")
-@shared.quiet_option
+@params.quiet_option
 def cli() -> None:
     """Vet tables: infer a contract, and check data against it.
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tabvet.cli import shared
+from tabvet.cli import printing
 
 
 def print_json(value: object) -> None:
     from tabvet.snapshot.encoding import encode
 
-    shared.show(encode(value))
+    printing.show(encode(value))
 
 
 @contextmanager
@@ -21,5 +21,5 @@ def errors_as_json() -> Iterator[None]:
         yield
     except SnapshotError as error:
         print_json(error.to_dict())
-        shared.advise(f"error: {error.to_dict()['error']['message']}")
+        printing.advise(f"error: {error.to_dict()['error']['message']}")
         raise SystemExit(2) from None

@@ -1,6 +1,6 @@
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 @click.group("alerts")
@@ -14,8 +14,8 @@ def command() -> None:
 
 
 @command.command("test")
-@shared.contract_option
-@shared.json_option
+@params.contract_option
+@params.json_option
 def trial(contract: str, as_json: bool) -> None:
     """Send a trial message to every channel. Exits 2 if one does not take it.
 
@@ -31,5 +31,5 @@ def trial(contract: str, as_json: bool) -> None:
     channels = [{"channel": name, "delivered": not why, "error": why} for name, why in results]
     lines = (f"{name}: {f'not delivered: {why}' if why else 'delivered'}" for name, why in results)
     text = "\n".join(map(printable, lines))
-    shared.show_either(as_json, {"version": 1, "channels": channels}, text)
+    printing.show_either(as_json, {"version": 1, "channels": channels}, text)
     raise SystemExit(2 if any(why for _, why in results) else 0)

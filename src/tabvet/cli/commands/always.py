@@ -1,13 +1,13 @@
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 @click.command("always")
 @click.argument("detectors", nargs=-1)
 @click.option("--revoke", is_flag=True, help="Remove the rules for these detectors.")
-@shared.contract_option
-@shared.json_option
+@params.contract_option
+@params.json_option
 def command(detectors: tuple[str, ...], revoke: bool, contract: str, as_json: bool) -> None:
     """List, save or revoke the workspace's "always allow" rules.
 
@@ -31,4 +31,4 @@ def command(detectors: tuple[str, ...], revoke: bool, contract: str, as_json: bo
     with ledger(workspace) as records:
         saved = records.always_allowed()
     text = f"Always allowed: {', '.join(saved) or 'no detector'}"
-    shared.show(to_json({"version": 1, "always_allowed": saved}) if as_json else text)
+    printing.show(to_json({"version": 1, "always_allowed": saved}) if as_json else text)

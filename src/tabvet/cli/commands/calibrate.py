@@ -1,6 +1,6 @@
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -8,10 +8,10 @@ if TYPE_CHECKING:
 
 
 @click.command("calibrate")
-@shared.contract_option
-@shared.table_option
-@shared.at_option
-@shared.json_option
+@params.contract_option
+@params.table_option
+@params.at_option
+@params.json_option
 @click.option(
     "--accept", multiple=True, metavar="ID", help="Write this proposal without asking. Repeatable."
 )
@@ -43,9 +43,9 @@ def command(
     if why:
         _accept(found, accept, why)
     if as_json:
-        shared.emit(found, as_json)
+        printing.emit(found, as_json)
     elif not accept:
-        shared.advise(*found.notes)
+        printing.advise(*found.notes)
         _ask(found)
 
 
@@ -59,7 +59,7 @@ def _accept(found: "Calibration", ids: tuple[str, ...], why: str) -> None:
             raise click.UsageError(f"several tables have a proposal {id!r}. Choose with --table.")
     for [proposal] in chosen.values():
         found.accept(proposal, why)
-        shared.advise(f"Wrote {proposal.id} to {found.path}")
+        printing.advise(f"Wrote {proposal.id} to {found.path}")
 
 
 def _ask(found: "Calibration") -> None:
@@ -67,14 +67,14 @@ def _ask(found: "Calibration") -> None:
 
     answering = True
     for proposal in found.proposals:
-        shared.show(monitoring.proposal(proposal))
+        printing.show(monitoring.proposal(proposal))
         try:
             if answering and click.confirm("  Write it?", default=False, err=True):
                 found.accept(proposal, click.prompt("  Why is this right?", err=True))
-                shared.advise(f"  Wrote it to {found.path}")
+                printing.advise(f"  Wrote it to {found.path}")
         except click.Abort as stop:
             if isinstance(stop.__context__, KeyboardInterrupt):
                 raise KeyboardInterrupt from None
             answering = False  # nobody is there, so the rest are only shown
-            shared.advise("")
-        shared.show("")
+            printing.advise("")
+        printing.show("")

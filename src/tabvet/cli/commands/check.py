@@ -2,15 +2,15 @@ from pathlib import Path
 
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 @click.command("check")
 @click.argument("data", nargs=-1)
-@shared.contract_option
-@shared.table_option
-@shared.output_options("Report")
-@shared.at_option
+@params.contract_option
+@params.table_option
+@params.output_options("Report")
+@params.at_option
 @click.option(
     "--var", "variables", multiple=True, metavar="NAME=VALUE", help="Bind :NAME in conditions."
 )
@@ -45,8 +45,8 @@ from tabvet.cli import shared
     help="Append a line for each result to this file; - is standard error.",
 )
 @click.option("--explain", is_flag=True, help="Show the plan and its SQL instead of checking.")
-@shared.consent_options
-@shared.csv_options
+@params.consent_options
+@params.csv_options
 def command(
     data: tuple[str, ...],
     contract: str,
@@ -90,19 +90,19 @@ def command(
     from tabvet.render.wording import advice
 
     terms = tabvet.Contract.load(contract, allow_sql=allow_sql, allow_env=allow_env)
-    bound = shared.key_values(variables, "--var")
+    bound = params.key_values(variables, "--var")
     if explain:
         from tabvet.api.explain import explain as plan_of
 
         plan = plan_of(
             data or None, terms, table=table, at=at, variables=bound, select=select, csv=csv
         )
-        shared.emit(plan, as_json)
+        printing.emit(plan, as_json)
         return
     formats = [format] if format else [FORMAT_OF_SUFFIX.get(o.suffix.lower()) for o in outputs]
     unwritten = None
     try:
-        with logging_to(log), shared.progress_bar():
+        with logging_to(log), printing.progress_bar():
             report = tabvet.check(
                 data or None,
                 terms,
@@ -122,6 +122,8 @@ def command(
     except ExportError as error:
         report, unwritten = error.report, error
     inputs = input_files(terms, report.tables) if outputs else []
-    shared.emit(report, as_json, format, outputs, inputs)
-    shared.advise(*terms.notes, *advice(report), *(f"warning: {each}" for each in report.troubles))
+    printing.emit(report, as_json, format, outputs, inputs)
+    printing.advise(
+        *terms.notes, *advice(report), *(f"warning: {each}" for each in report.troubles)
+    )
     raise unwritten or SystemExit(report.exit_code(fail_on))

@@ -1,11 +1,11 @@
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 @click.command("completion")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-@shared.json_option
+@params.json_option
 def command(shell: str, as_json: bool) -> None:
     """Print the script that completes commands in a shell.
 
@@ -21,4 +21,4 @@ def command(shell: str, as_json: bool) -> None:
     assert completer is not None
     root = click.get_current_context().find_root().command
     script = completer(root, {}, "tabvet", "_TABVET_COMPLETE").source()
-    shared.show_either(as_json, {"shell": shell, "script": script}, script)
+    printing.show_either(as_json, {"shell": shell, "script": script}, script)

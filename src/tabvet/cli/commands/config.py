@@ -1,6 +1,6 @@
 import click
 
-from tabvet.cli import replies, shared
+from tabvet.cli import params, replies
 
 
 @click.group("config")
@@ -20,8 +20,8 @@ def command() -> None:
 
 @command.command("get")
 @click.argument("key", default="")
-@shared.contract_option
-@shared.json_option
+@params.contract_option
+@params.json_option
 def get(key: str, contract: str, as_json: bool) -> None:
     """Print the value in force at KEY, or the whole configuration.
 
@@ -41,8 +41,8 @@ def get(key: str, contract: str, as_json: bool) -> None:
 @command.command("set", context_settings={"ignore_unknown_options": True})
 @click.argument("key")
 @click.argument("value", metavar="JSON")
-@shared.contract_option
-@shared.json_option
+@params.contract_option
+@params.json_option
 def set_(key: str, value: str, contract: str, as_json: bool) -> None:
     """Set KEY, and print the value now in force.
 
@@ -60,8 +60,8 @@ def set_(key: str, value: str, contract: str, as_json: bool) -> None:
 
 @command.command("unset")
 @click.argument("key")
-@shared.contract_option
-@shared.json_option
+@params.contract_option
+@params.json_option
 def unset(key: str, contract: str, as_json: bool) -> None:
     """Put KEY back to its default.
 

@@ -3,15 +3,15 @@ from typing import Any
 
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 @click.command("diff")
-@click.argument("a", type=shared.DATA)
-@click.argument("b", type=shared.DATA)
-@shared.contract_option
-@shared.table_option
-@shared.output_options("Diff")
+@click.argument("a", type=params.DATA)
+@click.argument("b", type=params.DATA)
+@params.contract_option
+@params.table_option
+@params.output_options("Diff")
 @click.option("--key", multiple=True, metavar="COLUMN", help="Pair rows by this, to find changes.")
 @click.option("--tolerance", default="0", metavar="N|N%", help="How far numbers may differ.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave this column out.")
@@ -24,7 +24,7 @@ from tabvet.cli import shared
 )
 @click.option("--exact", is_flag=True, help="Estimate no distribution.")
 @click.option("--exit-code", is_flag=True, help="Exit 1 if the tables differ.")
-@shared.csv_options
+@params.csv_options
 def command(
     as_json: bool, format: str | None, outputs: tuple[Path, ...], exit_code: bool, **options: Any
 ) -> None:
@@ -41,7 +41,7 @@ def command(
     """
     import tabvet
 
-    with shared.progress_bar():
+    with printing.progress_bar():
         diff = tabvet.diff(**options)
-    shared.emit(diff, as_json, format, outputs, [*diff.paths, Path(options["contract"])])
+    printing.emit(diff, as_json, format, outputs, [*diff.paths, Path(options["contract"])])
     raise SystemExit(int(exit_code and diff.differs))

@@ -3,11 +3,11 @@ from typing import Any
 
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 @click.command("export")
-@shared.contract_option
+@params.contract_option
 @click.option(
     "--to",
     "--format",
@@ -15,11 +15,11 @@ from tabvet.cli import shared
     type=click.Choice(["odcs", "frictionless", "tableschema", "datapackage"]),
     help="frictionless is tableschema for one table, else datapackage.  [default: odcs]",
 )
-@shared.table_option
+@params.table_option
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write to this file."
 )
-@shared.json_option
+@params.json_option
 def command(contract: str, to: Any, table: str | None, output: Path | None, as_json: bool) -> None:
     """Convert the contract to ODCS or Frictionless.
 
@@ -36,4 +36,4 @@ def command(contract: str, to: Any, table: str | None, output: Path | None, as_j
     if output and output.name == "datapackage.json" and to in (None, "frictionless"):
         to = "datapackage"
     conversion = tabvet.export_contract(contract, to or "odcs", output=output, table=table)
-    shared.emit_conversion(conversion, as_json, output)
+    printing.emit_conversion(conversion, as_json, output)

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 @click.command("extract")
@@ -22,8 +22,8 @@ from tabvet.cli import shared
     "-c", "--contract", metavar="PATH", help="Type text by this contract.  [default: tabvet.yaml]"
 )
 @click.option("--table", metavar="NAME", help="Which table: of the contract, else of the database.")
-@shared.csv_options
-@shared.json_option
+@params.csv_options
+@params.json_option
 def command(source: str, output: str, as_json: bool, **options: Any) -> None:
     """Copy a file, table or whole database to Parquet parts.
 
@@ -39,9 +39,9 @@ def command(source: str, output: str, as_json: bool, **options: Any) -> None:
     """
     import tabvet
 
-    with shared.progress_bar():
+    with printing.progress_bar():
         extraction = tabvet.extract(source, output, **options)
-    shared.emit(extraction, as_json)
-    shared.advise(
+    printing.emit(extraction, as_json)
+    printing.advise(
         *(f"{table.source}: {note}" for table in extraction.tables for note in table.notes)
     )

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from tabvet.cli import cleaning, shared
+from tabvet.cli import cleaning, printing
 
 
 @click.command("fix")
@@ -50,7 +50,7 @@ def command(
 
     asks = not (allow or skip or yes or as_json)
     passed = ("table", "digest", "output", "recipe", "repoint", "csv", "store")
-    with nullcontext() if asks else shared.progress_bar():
+    with nullcontext() if asks else printing.progress_bar():
         result = fix(
             data,
             contract,
@@ -62,7 +62,7 @@ def command(
             llm=cleaning.model_of(flags),
             **{name: flags[name] for name in passed},
         )
-    shared.emit(result, as_json)
+    printing.emit(result, as_json)
     if any(each.version for each in result.rounds) and not as_json:
-        shared.advise("The original is as it was. `tabvet undo` goes back a version.")
+        printing.advise("The original is as it was. `tabvet undo` goes back a version.")
     raise SystemExit(result.exit_code())

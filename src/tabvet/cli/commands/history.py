@@ -2,14 +2,14 @@ from pathlib import Path
 
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 @click.group("history", invoke_without_command=True)
-@shared.contract_option
-@shared.table_option
+@params.contract_option
+@params.table_option
 @click.option("--last", type=click.IntRange(1), metavar="RUNS", help="Only the latest runs.")
-@shared.output_options("History")
+@params.output_options("History")
 @click.pass_context
 def command(
     ctx: click.Context,
@@ -41,15 +41,15 @@ def command(
 
     terms = Contract.load(contract)
     inputs = filter(None, [terms.path, history_path(terms)])
-    shared.emit(history(terms, table=table, last=last), as_json, format, outputs, inputs)
+    printing.emit(history(terms, table=table, last=last), as_json, format, outputs, inputs)
 
 
 @command.command()
 @click.argument("data", nargs=-1)
 @click.option("--by", required=True, metavar="DATE_COLUMN", help="Which day each row belongs to.")
-@shared.contract_option
-@shared.table_option
-@shared.json_option
+@params.contract_option
+@params.table_option
+@params.json_option
 def backfill(
     data: tuple[str, ...], by: str, contract: str, table: str | None, as_json: bool
 ) -> None:
@@ -64,7 +64,7 @@ def backfill(
     """
     from tabvet.api.history import backfill
 
-    with shared.progress_bar():
+    with printing.progress_bar():
         days = backfill(data or None, contract, by=by, table=table)
     _tell(days, "day", "backfilled", as_json)
 
@@ -72,10 +72,10 @@ def backfill(
 @command.command()
 @click.option("--keep", type=click.IntRange(0), metavar="RUNS", help="Keep the latest runs.")
 @click.option("--older-than", metavar="AGE", help="Delete runs older than this, such as 90d.")
-@shared.contract_option
-@shared.table_option
-@shared.at_option
-@shared.json_option
+@params.contract_option
+@params.table_option
+@params.at_option
+@params.json_option
 def prune(
     keep: int | None,
     older_than: str | None,
@@ -103,4 +103,4 @@ def _tell(counts: dict[str, int], noun: str, verb: str, as_json: bool) -> None:
 
     tables = [{"name": name, f"{noun}s": count} for name, count in counts.items()]
     lines = (f"{printable(name)}: {counted(count, noun)} {verb}" for name, count in counts.items())
-    shared.show_either(as_json, {"version": 1, verb: tables}, "\n".join(lines))
+    printing.show_either(as_json, {"version": 1, verb: tables}, "\n".join(lines))

@@ -1,12 +1,12 @@
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 @click.command("hook")
 @click.argument("files", nargs=-1)
-@shared.contract_option
-@shared.json_option
+@params.contract_option
+@params.json_option
 def command(files: tuple[str, ...], contract: str, as_json: bool) -> None:
     """Check the tables that changed files belong to, as before a commit.
 
@@ -21,9 +21,9 @@ def command(files: tuple[str, ...], contract: str, as_json: bool) -> None:
     from tabvet.api.changed import check_changed
 
     if (report := check_changed(files, contract)) is None:
-        shared.advise("None of these files is a table's source.")
+        printing.advise("None of these files is a table's source.")
         if as_json:
-            shared.show_json({"version": 1, "outcome": "skip", "tables": []})
+            printing.show_json({"version": 1, "outcome": "skip", "tables": []})
         return
-    shared.emit(report, as_json)
+    printing.emit(report, as_json)
     raise SystemExit(report.exit_code())

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 @click.command("import")
@@ -18,8 +18,8 @@ from tabvet.cli import shared
 @click.option("--replace", is_flag=True, help="Replace tables that the contract already has.")
 @click.option("--table", metavar="NAME", help="A new name for the file's only table.")
 @click.option("--source", metavar="URL", help="A database, or a path such as 'data/{table}.csv'.")
-@shared.consent_options
-@shared.json_option
+@params.consent_options
+@params.json_option
 def command(file: str, output: Path | None, put: bool, as_json: bool, **options: Any) -> None:
     """Convert another tool's contract to tabvet's.
 
@@ -35,4 +35,6 @@ def command(file: str, output: Path | None, put: bool, as_json: bool, **options:
     import tabvet
 
     output = output or (Path("tabvet.yaml") if put else None)
-    shared.emit_conversion(tabvet.import_contract(file, output=output, **options), as_json, output)
+    printing.emit_conversion(
+        tabvet.import_contract(file, output=output, **options), as_json, output
+    )

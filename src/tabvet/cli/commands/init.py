@@ -2,14 +2,14 @@ from pathlib import Path
 
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 @click.command("init")
 @click.argument("folder", metavar="[DIR]", default=".", type=click.Path(path_type=Path))
 @click.option("-c", "--contract", metavar="PATH", help="The contract.  [default: DIR/tabvet.yaml]")
 @click.option("--suggest", is_flag=True, help="Add likely keys, sets and patterns.")
-@shared.json_option
+@params.json_option
 def command(folder: Path, contract: str | None, suggest: bool, as_json: bool) -> None:
     """Pin every table in a folder, and in those below it.
 
@@ -24,14 +24,14 @@ def command(folder: Path, contract: str | None, suggest: bool, as_json: bool) ->
     from tabvet.model.values import counted
     from tabvet.render.wording import printable
 
-    with shared.progress_bar():
+    with printing.progress_bar():
         pinned = init(folder, contract, suggest=suggest)
     if as_json:
-        shared.emit(pinned, as_json)
+        printing.emit(pinned, as_json)
     else:
         for name, terms in pinned.tables.items():
             columns = counted(len(terms.spec.columns), "column")
-            shared.show(printable(f"{name}  {terms.spec.location or 'no source'}, {columns}"))
+            printing.show(printable(f"{name}  {terms.spec.location or 'no source'}, {columns}"))
     elsewhere = "" if pinned.path == Path("tabvet.yaml") else f" -c {pinned.path}"
     done = f"is written. Next: tabvet check{elsewhere}" if pinned.changes else "is unchanged."
-    shared.advise(*(f"note: {note}" for note in pinned.notes), f"{pinned.path} {done}")
+    printing.advise(*(f"note: {note}" for note in pinned.notes), f"{pinned.path} {done}")

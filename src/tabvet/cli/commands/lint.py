@@ -1,12 +1,12 @@
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 @click.command("lint")
-@shared.contract_option
-@shared.table_option
-@shared.json_option
+@params.contract_option
+@params.table_option
+@params.json_option
 def command(contract: str, table: str | None, as_json: bool) -> None:
     """Find what a contract leaves unwatched or unexplained.
 
@@ -21,5 +21,5 @@ def command(contract: str, table: str | None, as_json: bool) -> None:
     from tabvet.api.lint import lint
 
     found = lint(contract, table=table)
-    shared.emit(found, as_json)
+    printing.emit(found, as_json)
     raise SystemExit(int(bool(found.gaps)))

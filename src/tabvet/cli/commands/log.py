@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tabvet.cli import cleaning, shared
+from tabvet.cli import cleaning, printing
 
 if TYPE_CHECKING:
     from tabvet.cleaning import Session
@@ -32,4 +32,4 @@ def command(session: "Session", format: str | None, output: Path | None, as_json
 
     if output:
         session.refuse_overwrite(output)
-    shared.emit(Log(session.log()), as_json, format, filter(None, [output]))
+    printing.emit(Log(session.log()), as_json, format, filter(None, [output]))

@@ -2,11 +2,11 @@ from typing import Any
 
 import click
 
-from tabvet.cli import replies, shared
+from tabvet.cli import params, replies
 
 
 @click.command("mcp")
-@shared.contract_option
+@params.contract_option
 @click.option("--task", default="default", metavar="NAME", help="Names the task in receipts.")
 @click.option("--run", metavar="ID", help="Names the run in receipts.  [default: a new id]")
 @click.option("--lane", metavar="NAME", help="The role, among the configuration's lanes.")

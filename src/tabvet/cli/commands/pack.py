@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -20,7 +20,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("folder", metavar="DIR", type=_FOLDER)
-@shared.json_option
+@params.json_option
 def new(folder: Path, as_json: bool) -> None:
     """Write a small working pack to DIR, to build on.
 
@@ -31,15 +31,15 @@ def new(folder: Path, as_json: bool) -> None:
     from tabvet.packs.running import new_pack
 
     files = list(map(str, new_pack(folder)))
-    shared.show_either(as_json, {"files": files}, "\n".join(files))
-    shared.advise(f"Try it: tabvet pack run {folder} DATA")
+    printing.show_either(as_json, {"files": files}, "\n".join(files))
+    printing.advise(f"Try it: tabvet pack run {folder} DATA")
 
 
 @command.command()
 @click.argument("folder", metavar="DIR", type=_FOLDER)
-@click.argument("source", metavar="[DATA]", required=False, type=shared.DATA)
-@click.option("--target", type=shared.DATA, metavar="DATA", help="A second table, to compare with.")
-@shared.output_options("PackResult")
+@click.argument("source", metavar="[DATA]", required=False, type=params.DATA)
+@click.option("--target", type=params.DATA, metavar="DATA", help="A second table, to compare with.")
+@params.output_options("PackResult")
 def run(
     folder: Path,
     source: str | None,
@@ -65,4 +65,4 @@ def run(
         *folder.glob("*_conf.json"),
         *map(Path, filter(None, [source, target])),
     ]
-    shared.emit(run_pack(folder, source, target), as_json, format, outputs, inputs)
+    printing.emit(run_pack(folder, source, target), as_json, format, outputs, inputs)

@@ -3,23 +3,23 @@ from typing import Any
 
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 def _cutoffs(ctx: click.Context, option: click.Parameter, written: tuple[str, ...]) -> object:
     try:
         if len(written) == 1 and "=" not in written[0]:
             return float(written[0])
-        return {score: float(n) for score, n in shared.key_values(written, "--cutoff").items()}
+        return {score: float(n) for score, n in params.key_values(written, "--cutoff").items()}
     except ValueError:
         raise click.BadParameter("write it like 0.9, or completeness=0.9") from None
 
 
 @click.command("profile")
-@click.argument("data", required=False, type=shared.DATA)
-@shared.contract_option
-@shared.table_option
-@shared.output_options("Profile")
+@click.argument("data", required=False, type=params.DATA)
+@params.contract_option
+@params.table_option
+@params.output_options("Profile")
 @click.option("--exact", is_flag=True, help="Estimate nothing.")
 @click.option("--column", "columns", multiple=True, metavar="NAME", help="Only these columns.")
 @click.option(
@@ -51,8 +51,8 @@ def _cutoffs(ctx: click.Context, option: click.Parameter, written: tuple[str, ..
     callback=_cutoffs,
     help="Recommend where a score is below this.",
 )
-@shared.at_option
-@shared.csv_options
+@params.at_option
+@params.csv_options
 def command(as_json: bool, format: str | None, outputs: tuple[Path, ...], **options: Any) -> None:
     """Describe each column of a table, and score its quality.
 
@@ -66,6 +66,6 @@ def command(as_json: bool, format: str | None, outputs: tuple[Path, ...], **opti
     """
     import tabvet
 
-    with shared.progress_bar():
+    with printing.progress_bar():
         profile = tabvet.profile(**options)
-    shared.emit(profile, as_json, format, outputs, [*profile.paths, Path(options["contract"])])
+    printing.emit(profile, as_json, format, outputs, [*profile.paths, Path(options["contract"])])

@@ -2,7 +2,7 @@ from typing import BinaryIO
 
 import click
 
-from tabvet.cli import replies, shared
+from tabvet.cli import params, printing, replies
 
 
 @click.command("receipts")
@@ -16,8 +16,8 @@ from tabvet.cli import replies, shared
 @click.option("--id", metavar="ID", help="Only this receipt.")
 @click.option("--run", metavar="ID", help="List only this run's.")
 @click.option("--last", type=click.IntRange(1), metavar="N", help="List only the latest N.")
-@shared.contract_option
-@shared.json_option
+@params.contract_option
+@params.json_option
 def command(
     report: BinaryIO | None,
     id: str | None,
@@ -59,5 +59,5 @@ def command(
             f"{r.started_at}  {r.id}  {r.task}  {r.tool:<10}  {r.outcome} {r.error or ''}".rstrip()
             for r in found
         ]
-        shared.show("\n".join(map(printable, filter(None, [said, *lines]))))
+        printing.show("\n".join(map(printable, filter(None, [said, *lines]))))
     raise SystemExit(int(bool(report) and not found))

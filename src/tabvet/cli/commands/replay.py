@@ -1,6 +1,6 @@
 import click
 
-from tabvet.cli import cleaning, shared
+from tabvet.cli import cleaning, printing
 
 
 @click.command("replay")
@@ -35,11 +35,11 @@ def command(
     from tabvet.api.fix import replay
 
     ids = cleaning.allowed_ids(allow, more_ids)
-    with shared.progress_bar():
+    with printing.progress_bar():
         result = replay(recipe, data, output, allow=ids, contract=contract, table=table, csv=csv)
-    shared.emit(result, as_json)
+    printing.emit(result, as_json)
     if result.waiting:
-        shared.advise(
+        printing.advise(
             f"To apply the steps that were left out, add: --allow {' '.join(result.waiting)}"
         )
     raise SystemExit(result.exit_code())

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from tabvet.cli import shared
+from tabvet.cli import params, printing
 
 
 class _RuleName(click.types.StringParamType):
@@ -14,7 +14,7 @@ class _RuleName(click.types.StringParamType):
 
 @click.command("rules")
 @click.argument("name", required=False, type=_RuleName())
-@shared.json_option
+@params.json_option
 def command(name: str | None, as_json: bool) -> None:
     """List the rules, or explain one.
 
@@ -40,11 +40,11 @@ def command(name: str | None, as_json: bool) -> None:
             }
             for kind, page in pages.items()
         ]
-        shared.show_json(described[0] if name else {"rules": described})
+        printing.show_json(described[0] if name else {"rules": described})
     elif name:
-        shared.show(f"{click.style(name, bold=True)}\n\n{pages[find_rule(name)]}")
+        printing.show(f"{click.style(name, bold=True)}\n\n{pages[find_rule(name)]}")
     else:
         width = max(map(len, summaries))
         rows = (f"{click.style(n.ljust(width), bold=True)}  {s}" for n, s in summaries.items())
-        shared.show("\n".join(rows))
-        shared.advise("", "For a rule's options and an example: tabvet rules NAME")
+        printing.show("\n".join(rows))
+        printing.advise("", "For a rule's options and an example: tabvet rules NAME")

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from tabvet.cli import cleaning, shared
+from tabvet.cli import cleaning, printing
 
 
 def _count_or_all(ctx: click.Context, option: click.Parameter, value: str) -> int | None:
@@ -60,7 +60,7 @@ def command(
 
     from tabvet.api.scan import scan
 
-    with shared.progress_bar():
+    with printing.progress_bar():
         found = scan(
             data,
             contract,
@@ -71,8 +71,8 @@ def command(
             llm=cleaning.model_of(flags),
             **cleaning.settings_of(flags),
         )
-    shared.emit(found, as_json)
+    printing.emit(found, as_json)
     if not as_json and any(finding.fix for finding in found.findings):
         named = f" {shlex.quote(found.source)}" if data else ""
-        shared.advise(f"To decide on each fix: tabvet fix{named}{_options_given()}")
+        printing.advise(f"To decide on each fix: tabvet fix{named}{_options_given()}")
     raise SystemExit(found.exit_code())

@@ -1,15 +1,15 @@
 import click
 
-from tabvet.cli import replies, shared
+from tabvet.cli import params, replies
 
 
 @click.command("snapshot")
 @click.argument("file", default="-")
-@shared.contract_option
+@params.contract_option
 @click.option(
     "--schema", type=click.Choice(["input", "policy"]), help="Print this JSON Schema instead."
 )
-@shared.json_option
+@params.json_option
 def command(file: str, contract: str, schema: str | None, as_json: bool) -> None:
     """Check tables given inline, under the workspace's policy.
 

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from tabvet.cli import cleaning, shared
+from tabvet.cli import cleaning, printing
 
 
 @click.command("ui")
@@ -61,13 +61,13 @@ def command(
         "advisor": model and model.advise,
     }
     catalogue = Catalogue(path, data, table, csv, scanning, max_upload * 1_000_000)
-    with shared.progress_bar():
+    with printing.progress_bar():
         catalogue.open_named()
     server = Server(catalogue, port)
     access = server.access
     described = {"url": access.url, "port": access.port, "token": access.token}
-    shared.show(json.dumps(described) if as_json else access.url)
-    shared.advise("The app is at this address. Ctrl-C stops it.")
+    printing.show(json.dumps(described) if as_json else access.url)
+    printing.advise("The app is at this address. Ctrl-C stops it.")
     if not no_open:
         # A text browser would hold the terminal until it is closed.
         threading.Thread(

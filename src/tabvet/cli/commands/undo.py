@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tabvet.cli import cleaning, shared
+from tabvet.cli import cleaning, printing
 
 if TYPE_CHECKING:
     from tabvet.cleaning import Session
@@ -28,4 +28,4 @@ def command(session: "Session", output: str | None, as_json: bool) -> None:
     session.undo()
     if output:
         session.write(output)
-    shared.emit(Timeline.of(session), as_json)
+    printing.emit(Timeline.of(session), as_json)

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tabvet.cli import cleaning, shared
+from tabvet.cli import cleaning, printing
 
 if TYPE_CHECKING:
     from tabvet.cleaning import Session
@@ -27,4 +27,4 @@ def command(session: "Session", changes: tuple[int, int] | None, as_json: bool) 
     """
     from tabvet.cleaning.results import Timeline
 
-    shared.emit(session.changes(*changes) if changes else Timeline.of(session), as_json)
+    printing.emit(session.changes(*changes) if changes else Timeline.of(session), as_json)

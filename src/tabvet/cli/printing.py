@@ -1,132 +1,31 @@
-"""The options and the output that commands have in common."""
+"""Results to standard output and files; advice and progress to standard error."""
 
 import errno
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from tabvet.model import progress
-from tabvet.model.errors import TabvetError, UsageError
-from tabvet.render import FORMAT_OF_SUFFIX, formats, render, to_json
+from tabvet.model.errors import UsageError
+from tabvet.render import FORMAT_OF_SUFFIX, render, to_json
 
-F = TypeVar("F", bound=Callable[..., Any])
 _SECONDS_BEFORE_BAR = 0.3
 _QUIET = "tabvet.quiet"
 
 
-class _Data(click.types.StringParamType):
-    """Any text, since it may be a glob or a URL, for which the shell offers file names."""
-
-    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> Any:
-        return click.Path().shell_complete(ctx, param, incomplete)
-
-
-DATA = _Data()
-
-
-def _stacked(*options: Callable[[F], F]) -> Callable[[F], F]:
-    def apply(function: F) -> F:
-        for option in reversed(options):
-            function = option(function)
-        return function
-
-    return apply
-
-
-def _table_names(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
-    from tabvet.contract.loading import DEFAULT_NAME, Contract
-
-    try:
-        tables = Contract.load(ctx.params.get("contract") or DEFAULT_NAME).tables
-    except TabvetError:
-        return []
-    return [name for name in tables if name.startswith(incomplete)]
-
-
-def _note_quiet(ctx: click.Context, option: click.Parameter, value: bool) -> None:
+def note_quiet(ctx: click.Context, option: click.Parameter, value: bool) -> None:
     ctx.meta[_QUIET] = value or ctx.meta.get(_QUIET)
 
 
 def is_quiet() -> bool:
     ctx = click.get_current_context(silent=True)
     return bool(ctx and ctx.meta.get(_QUIET))
-
-
-quiet_option = click.option(
-    "-q",
-    "--quiet",
-    is_flag=True,
-    expose_value=False,
-    callback=_note_quiet,
-    help="No progress, advice or passed checks.",
-)
-contract_option = click.option(
-    "-c",
-    "--contract",
-    default="tabvet.yaml",
-    metavar="PATH",
-    help="The contract, or its folder.  [default: tabvet.yaml]",
-)
-table_option = click.option(
-    "--table", metavar="NAME", help="Which table of the contract.", shell_complete=_table_names
-)
-at_option = click.option("--at", metavar="TIME", help="The time of the run.  [default: now]")
-json_option = click.option("-j", "--json", "as_json", is_flag=True, help="Print JSON.")
-
-
-def _into_csv(ctx: click.Context, option: click.Parameter, value: object) -> None:
-    ctx.params.setdefault("csv", {})[option.name] = value
-
-
-def csv_options(function: F) -> F:
-    """Flags that override a contract's `csv`. The command gets them as one dict, `csv`."""
-    shared: dict[str, Any] = {"callback": _into_csv, "expose_value": False, "default": None}
-    return _stacked(
-        click.option(
-            "-d", "--delim", "delimiter", metavar="C", help="One character, or 'tab'.", **shared
-        ),
-        click.option("--header/--no-header", help="Without one, columns are V1, V2, ...", **shared),
-        click.option(
-            "--encoding", metavar="NAME", help="Of text files.  [default: utf-8]", **shared
-        ),
-    )(function)
-
-
-def consent_options(function: F) -> F:
-    """What a contract in another tool's format, which may be someone else's, is allowed."""
-    return _stacked(
-        click.option("--allow-sql", is_flag=True, help="Run the SQL in an imported contract."),
-        click.option(
-            "--allow-env",
-            multiple=True,
-            metavar="NAME",
-            help="Let an imported contract read this variable.",
-        ),
-    )(function)
-
-
-def output_options(result: str) -> Callable[[F], F]:
-    """`as_json`, `format` and `outputs`, which `emit` takes, for this class of result."""
-    return _stacked(
-        json_option,
-        click.option(
-            "--format", type=click.Choice(formats(result)), help="What to print or write."
-        ),
-        click.option(
-            "-o",
-            "--output",
-            "outputs",
-            multiple=True,
-            type=click.Path(dir_okay=False, path_type=Path),
-            help="Write to this file, in the format that its extension names. Repeatable.",
-        ),
-    )
 
 
 def emit(
@@ -226,13 +125,6 @@ def advise(*lines: str) -> None:
     with suppress(BrokenPipeError):
         for line in () if is_quiet() else lines:
             click.echo(printable(line), err=True)
-
-
-def key_values(pairs: Iterable[str], option: str) -> dict[str, str]:
-    for pair in pairs:
-        if "=" not in pair:
-            raise click.BadParameter(f"{pair!r} must be NAME=VALUE", param_hint=option)
-    return dict(pair.split("=", 1) for pair in pairs)
 
 
 @contextmanager
