@@ -208,3 +208,9 @@ def test_any_column_name(name):
     frame = pl.DataFrame({"k": ["a", "b", "c", "d"], name: ["1", "NA", " 2", "3"]})
     cleaned = tabvet.fix(frame, yes=True).data
     assert cleaned.get_column(name).to_list() == ["1", None, "2", "3"]
+
+
+def test_a_malformed_record_is_one_finding_even_with_a_contract(write):
+    data = write("t.csv", "a,b\n1,2\n3,4,5\n6,7\n")
+    write("tabvet.yaml", "tables:\n  t:\n    source: t.csv\n    columns: {a: {}, b: {}}\n")
+    assert [finding.detector for finding in tabvet.scan(data).findings] == ["malformed"]

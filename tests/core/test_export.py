@@ -80,6 +80,14 @@ def test_split_keeps_the_header_delimiter_and_encoding(write):
     assert Path("out/quarantined.csv").read_text("utf-8").startswith("a;a;;tabvet_row")
 
 
+@pytest.mark.parametrize("written", ["utf-8", "utf-16-be", "utf-16-le"])
+def test_split_keeps_the_byte_order_and_its_mark(write, written):
+    data = write("t.csv", "\ufeffa,b\n1,é\n-1,ü\n".encode(written))
+    terms = contract({"a": {"type": "int", "min": 0}}, csv={"encoding": written[:6]})
+    tabvet.check(data, terms, split="out")
+    assert Path("out/passed.csv").read_bytes() == "\ufeffa,b\n1,é\n".encode(written)
+
+
 def test_split_of_several_files_names_each(write):
     write("in/1.csv", "n,s\n1,a\n-1,b\n")
     write("in/2.csv", "n,s\n-2,c\n2,d\n")

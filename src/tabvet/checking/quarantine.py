@@ -1,6 +1,5 @@
 """Splitting a table into the rows that passed and the quarantined ones. The two add up to it."""
 
-import codecs
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
@@ -162,8 +161,7 @@ def _split_csv(table: Table, reasons: Spool, passed: BinaryIO, held: BinaryIO) -
                 file.write(text.getvalue().encode())
             rows.write_csv(file, include_header=False, separator=separator)
     if records is not None:
-        encoding = table.dialect.encoding if table.dialect else "utf-8"
-        for _ in _copy_passed(records, _Cursor(reasons), passed, encoding):
+        for _ in _copy_passed(records, _Cursor(reasons), passed, table):
             pass
 
 
@@ -174,7 +172,7 @@ def _first_file(table: Table) -> Table:
 
 
 def _split_lines(table: Table, reasons: Spool, passed: BinaryIO, held: BinaryIO) -> None:
-    for text, dropped in _copy_passed(table.records() or (), _Cursor(reasons), passed, "utf-8"):
+    for text, dropped in _copy_passed(table.records() or (), _Cursor(reasons), passed, table):
         spans = dropped.select("start", "end").iter_rows()
         written = [text[start:end].decode().rstrip("\r\n") for start, end in spans]
         record = pl.Series(written, dtype=pl.String)
@@ -182,16 +180,16 @@ def _split_lines(table: Table, reasons: Spool, passed: BinaryIO, held: BinaryIO)
 
 
 def _copy_passed(
-    blocks: Iterable[RecordBlock], cursor: _Cursor, file: BinaryIO, encoding: str
+    blocks: Iterable[RecordBlock], cursor: _Cursor, file: BinaryIO, table: Table
 ) -> Iterator[tuple[bytes, pl.DataFrame]]:
     """Copy the text less its quarantined records, and yield each block with where those lie."""
-    encoder = codecs.getincrementalencoder(encoding)()
+    encode = table.encoder()
     for block in blocks:
         spans = pl.DataFrame({ROW: block.rows, "start": block.starts, "end": block.ends})
         dropped = cursor.beside(spans).drop_nulls(_REASONS)
         kept = zip([0, *dropped["end"]], [*dropped["start"], len(block.text)], strict=True)
         text = b"".join(block.text[start:end] for start, end in kept)
-        file.write(text if encoding == "utf-8" else encoder.encode(text.decode("utf-8-sig")))
+        file.write(encode(text))
         yield block.text, dropped
 
 

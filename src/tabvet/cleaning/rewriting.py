@@ -1,6 +1,5 @@
 """Writing a patched table. In a text file, every record that no fix touches keeps its bytes."""
 
-import codecs
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -96,7 +95,7 @@ def _write_records(table: Table, blocks: Iterator[RecordBlock], patch: Patch, pa
     if patch.renames and dialect is None:
         raise UsageError("keys of JSON Lines cannot be renamed. Write Parquet or CSV instead.")
     rewrite = _delimited(table) if dialect else _json(table)
-    encode = _encoder(table)
+    encode = table.encoder()
     unnamed = bool(patch.renames)
     with path.open("wb") as file:
         for block in blocks:
@@ -124,20 +123,6 @@ def _patched(block: RecordBlock, patch: Patch, rewrite: Rewrite) -> Iterator[byt
                 yield rewrite(block.text[start:end], texts)
             done = end
     yield block.text[done:]
-
-
-def _encoder(table: Table) -> Callable[[bytes], bytes]:
-    """From UTF-8 back to the file's own encoding."""
-    name = codecs.lookup(table.dialect.encoding if table.dialect else "utf-8").name
-    if name in ("utf-8", "utf-8-sig"):
-        return lambda text: text
-    mark = []
-    if name in ("utf-16", "utf-32"):  # whose encoders know only this machine's byte order
-        with table.files[0].open() as stream:
-            if stream.read(4).startswith("\ufeff".encode(f"{name}-be")):
-                name, mark = f"{name}-be", ["\ufeff"]
-    encoder, decoder = codecs.getincrementalencoder(name)(), codecs.getincrementaldecoder("utf-8")()
-    return lambda text: encoder.encode((mark.pop() if mark else "") + decoder.decode(text))
 
 
 def _delimiter(table: Table) -> bytes:

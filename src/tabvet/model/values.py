@@ -54,6 +54,21 @@ def spell(value: object) -> str:
     return str(value)
 
 
+def brief(value: object) -> str:
+    """Whole numbers in full, and others to six digits. Years and the like are not grouped."""
+    if value is None:
+        return ""
+    if isinstance(value, Fraction | float):
+        real = float(value)
+        if real.is_integer() and abs(real) < 1e15:
+            return brief(int(real))
+        comma = "," * (abs(real) >= 1e4)
+        return format(real, comma + (".0f" if 1e5 <= abs(real) < 1e15 else ".6g"))
+    if isinstance(value, int | Decimal) and abs(Decimal(value)) >= 10_000:
+        return f"{Decimal(value):,f}"
+    return spell(value)
+
+
 def plain(value: object) -> object:
     """A value as strict JSON can hold it: a number where that loses nothing, else text."""
     if value is None or isinstance(value, int | str):

@@ -8,7 +8,7 @@ from datetime import date, datetime
 from msgspec import structs
 
 from tabvet.model.errors import UsageError, did_you_mean
-from tabvet.model.values import counted, instant, spell
+from tabvet.model.values import brief, counted, instant, spell
 from tabvet.profiling.results import ColumnProfile, Level, Profile, Recommendation, worst_first
 
 # A score below its cut-off earns a recommendation.
@@ -112,7 +112,7 @@ def _recommendations(profile: Profile, standards: Standards) -> Iterator[Recomme
             yield advise("completeness", column, _incomplete(column, profile.rows))
         if standards.falls_short(column.scores, "outliers"):
             found = "≈" * column.is_estimated("outliers") + counted(column.outliers or 0, "outlier")
-            where = ", outside {:.6g} to {:.6g}".format(*column.fences) if column.fences else ""
+            where = ", outside {} to {}".format(*map(brief, column.fences)) if column.fences else ""
             step = "Look for mixed units or placeholders, or set `min` and `max`."
             yield advise("outliers", column, f"{column.name} has {found}{where}. {step}")
     if standards.falls_short(profile.scores, "timeliness"):

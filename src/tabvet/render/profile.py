@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from click import style, unstyle
 from rich.cells import cell_len
 
-from tabvet.model.values import counted, shortened, spell
+from tabvet.model.values import brief, counted, shortened, spell
 from tabvet.profiling.results import ColumnProfile, Profile, Recommendation
-from tabvet.render.numbers import ABOUT, AT_LEAST, brief, percent, rounded
+from tabvet.render.numbers import ABOUT, AT_LEAST, percent, rounded
 from tabvet.render.wording import printable, quoted
 
 _BLOCKS = "▁▂▃▄▅▆▇█"

@@ -1,5 +1,6 @@
 """The table: what every source becomes, and all that an engine sees of it."""
 
+import codecs
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -108,6 +109,22 @@ class Table(ABC):
         in `batches`, and no record spans two blocks.
         """
         return None
+
+    def encoder(self) -> Callable[[bytes], bytes]:
+        """Turns the text of `records`, piece by piece, back into the file's own encoding."""
+        name = codecs.lookup(self.dialect.encoding if self.dialect else "utf-8").name
+        if name in ("utf-8", "utf-8-sig"):
+            return lambda text: text
+        mark = []
+        if name in ("utf-16", "utf-32"):  # whose encoders know only this machine's byte order
+            with self.files[0].open() as stream:
+                if stream.read(4).startswith("\ufeff".encode(f"{name}-be")):
+                    name, mark = f"{name}-be", ["\ufeff"]
+        encode, decode = (
+            codecs.getincrementalencoder(name)().encode,
+            codecs.getincrementaldecoder("utf-8")().decode,
+        )
+        return lambda text: encode((mark.pop() if mark else "") + decode(text))
 
     def require_unchanged(self) -> None:
         """Raise `SourceError` if a file has changed since the table was opened."""

@@ -21,7 +21,13 @@ def in_table(survey: Survey) -> Iterator[Suspicion]:
         return
     (checked,) = check_targets([survey.target], Settings())
     failed = [
-        check for check in checked.report.checks if check.outcome in ("fail", "warn", "error")
+        check
+        for check in checked.report.checks
+        if check.outcome in ("fail", "warn", "error")
+        # Records that could not be read are a finding already.
+        and not (
+            check.rule == "structure" and check.failure_count == survey.grid.malformed.total > 0
+        )
     ]
     if not failed:
         return

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from tabvet import __version__
-from tabvet.model.values import counted, shortened, spell
+from tabvet.model.values import brief, counted, shortened, spell
 from tabvet.render import numbers
 from tabvet.render.wording import printable
 
@@ -36,7 +36,7 @@ def environment(*folders: Path) -> Environment:
         auto_reload=False,
     )
     jinja.filters |= {"counted": counted, "shown": shown, "grouped": "{:,}".format}
-    jinja.filters |= {f.__name__: f for f in (numbers.brief, numbers.rounded, numbers.percent)}
+    jinja.filters |= {f.__name__: f for f in (brief, numbers.rounded, numbers.percent)}
     return jinja
 
 
