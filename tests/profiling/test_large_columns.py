@@ -8,7 +8,7 @@ import pytest
 
 import tabvet
 from tabvet.analytics import exact
-from tabvet.profiling import shapes
+from tabvet.profiling import duplicates, shapes
 from tabvet.sources import lazy
 from tabvet.sources.delimited import blocks
 from tabvet.sources.opening import open_table
@@ -109,3 +109,10 @@ def test_a_missing_code_that_first_comes_late_makes_rows_equal(tmp_path):
     (tmp_path / "t.csv").write_text("\n".join(lines))
     found = tabvet.profile(tmp_path / "t.csv")
     assert (found["n"].missing, found.duplicates.count) == (2, 1)
+
+
+@pytest.mark.parametrize(("last", "repeated"), [(-1, 0), (3, 1)])
+def test_rows_that_share_a_hash_are_compared(monkeypatch, last, repeated):
+    monkeypatch.setattr(duplicates, "fingerprint", lambda cells: cells[0].abs().hash())
+    frame = pl.DataFrame({"id": [*range(120_000), last]})
+    assert tabvet.profile(frame).duplicates.count == repeated

@@ -11,7 +11,7 @@ from tabvet.analytics.suspects import MOST_SUSPECTS, fingerprint
 from tabvet.engines.measures import ROWS, Accumulator, Fold, Frequencies, Repeats, Study, ask
 from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
-from tabvet.expr.to_polars import col
+from tabvet.expr.to_polars import col, to_polars
 from tabvet.expr.tree import Expr
 from tabvet.model.errors import MeasureError
 from tabvet.model.types import TEXT
@@ -25,7 +25,9 @@ _TRIED_ROWS, _TRIED_COLUMNS = 2000, 64
 # Far more than there are pairs of rows, since columns may well vary together.
 _VARIED_ENOUGH = 1e18
 _FEW_ROWS, _HUGE_FILES_BYTES = 15_000, 1 << 30
-_HASHES_IN_MEMORY = 6_000_000
+# Once hashes need files, short runs of them do as well as long ones.
+_HASHES_IN_MEMORY, _SHORT_RUN = 6_000_000, 2_000_000
+_BY_CHANCE = 16
 _BETWEEN, _NOTHING, _ESCAPE = "\x1f", "\x1e", "\x1b"
 _ESCAPES = {_ESCAPE: _ESCAPE + "e", _BETWEEN: _ESCAPE + "b", _NOTHING: _ESCAPE + "n"}
 
@@ -38,9 +40,9 @@ def repeated_rows(
     if table.kind != "sql" and (table.repeatable or table.columnar() is not None):
         telling = _telling(table, columns, head)
     try:
-        if telling and _is_worth_ruling_out(table):
-            rows, any_shared = yield from ask(ROWS, _SharedHash(telling))
-            if not any_shared:
+        if telling and (room := _room_to_rule_out(table)):
+            rows, sharing = yield from ask(ROWS, _SharedHash(telling, room))
+            if sharing is not None and _plainly_differ(table, sharing, telling):
                 return Duplicates(rows=rows[()].value, count=0)
         found = yield from ask(Repeats(tuple(column.cell for column in columns), telling=telling))
     except MeasureError:
@@ -48,39 +50,53 @@ def repeated_rows(
     return Duplicates(rows=found.tested, count=found.failed)
 
 
-def _is_worth_ruling_out(table: Table) -> bool:
-    """Finding which rows repeat would take a read of its own, or much more memory."""
-    if (frame := table.columnar()) is not None:
-        with reading(table.label):
-            return row_count(frame) > _FEW_ROWS
-    return sum(file.size or 0 for file in table.files) > _HUGE_FILES_BYTES
+def _room_to_rule_out(table: Table) -> int:
+    """How many hashes to hold in ruling repeats out first, or 0 where that would not pay.
+
+    It pays where finding them would take a read of its own, or much more memory.
+    """
+    if (frame := table.columnar()) is None:
+        return _SHORT_RUN * (sum(file.size or 0 for file in table.files) > _HUGE_FILES_BYTES)
+    with reading(table.label):
+        rows = row_count(frame)
+    return 0 if rows <= _FEW_ROWS else rows if rows <= _HASHES_IN_MEMORY else _SHORT_RUN
 
 
-class _SharedHash(Fold[bool]):
-    """Whether any two rows have the same hash of these values."""
+def _plainly_differ(table: Table, positions: pl.Series, values: Sequence[Expr]) -> bool:
+    """Among tens of millions of rows, a few share a hash by chance. Those are quickly read."""
+    if positions.is_empty() or len(positions) > _BY_CHANCE or (frame := table.columnar()) is None:
+        return positions.is_empty()
+    cells = frame.select(to_polars(value).alias(str(at)) for at, value in enumerate(values))
+    with reading(table.label):
+        return bool(pl.concat(collect(cells.slice(at, 1)) for at in positions).is_unique().all())
+
+
+class _SharedHash(Fold[pl.Series | None]):
+    """The positions of the rows that have the same hash of these values. None if too many do."""
 
     values: tuple[Expr, ...]
+    room: int
 
     def inputs(self) -> Sequence[Expr]:
         return self.values
 
-    def start(self) -> Accumulator[bool]:
-        return _Hashes()
+    def start(self) -> Accumulator[pl.Series | None]:
+        return _Hashes(self.room)
 
 
 class _Hashes:
-    def __init__(self) -> None:
+    def __init__(self, room: int) -> None:
         from tabvet.analytics.collisions import Collisions
 
-        self._collisions = Collisions(_HASHES_IN_MEMORY, MOST_SUSPECTS)
+        self._collisions = Collisions(room, MOST_SUSPECTS)
 
     def add(self, columns: Sequence[pl.Series]) -> None:
         hashes = pl.select(fingerprint([pl.lit(column) for column in columns]))
         self._collisions.add(hashes.to_series().to_numpy())
 
-    def result(self) -> bool:
+    def result(self) -> pl.Series | None:
         with closing(self._collisions):
-            return (shared := self._collisions.positions()) is None or not shared.is_empty()
+            return self._collisions.positions()
 
 
 def _telling(
