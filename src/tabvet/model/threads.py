@@ -12,10 +12,7 @@ R = TypeVar("R")
 def ahead(
     work: Callable[[T], R], items: Iterable[T], workers: int = 2, held: int | None = None
 ) -> Iterator[tuple[T, Future[R]]]:
-    """Each item with its result to come, in order. `held`, or `workers`, items run ahead.
-
-    Two workers keep many cores busy, since Polars spreads each call over its own threads.
-    """
+    """Each item with its result to come, in order. `held`, or `workers`, items run ahead."""
     pending: deque[tuple[T, Future[R]]] = deque()
     pool = ThreadPoolExecutor(workers)
     try:

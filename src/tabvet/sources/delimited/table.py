@@ -34,6 +34,7 @@ OPENS = (".csv", ".tsv", ".tab", ".psv", ".txt")
 # Strict text is expected to pass the proof, and often comes to a server that has NumPy loaded.
 SMALL_FILE_BYTES = 4 << 20
 MANY_FILES = 16
+MOST_WORKERS = 6
 # Short rows take many times their bytes once they are parsed.
 BLOCK_ROWS = 150_000
 
@@ -106,6 +107,14 @@ class DelimitedTable(Table):
             yield Batch(self.located(parsed, columns, span.row, span.line), flaws), result
             flaws = []
 
+    def head(self, rows: int) -> pl.DataFrame:
+        """From small blocks, since several are parsed ahead."""
+        found = pl.DataFrame(schema=self.polars_schema())
+        for _, _, named in self._parsed_blocks(lambda p: self._named(p, self.top.names), rows // 2):
+            if found.vstack(named, in_place=True).height >= rows:
+                break
+        return found.head(rows)
+
     def records(self) -> Iterator[RecordBlock]:
         from tabvet.sources.delimited.extents import record_block
 
@@ -122,19 +131,23 @@ class DelimitedTable(Table):
             (block,) = cut_blocks(stream, self.top.layout, self.text_size, self.options.skip_footer)
         return block
 
-    def _parsed_blocks(self, work: Callable[[Parsed], R]) -> Iterator[tuple[_Span, Parsed, R]]:
+    def _parsed_blocks(
+        self, work: Callable[[Parsed], R], rows: int = BLOCK_ROWS
+    ) -> Iterator[tuple[_Span, Parsed, R]]:
         def parse(block: Block) -> tuple[Parsed, R]:
             parsed = self._parse(block)
             return parsed, work(parsed)
 
         offset, row, line = self.top.data_offset, 1, self.top.data_line
         unfinished, spans = b"", []
+        # Half the work on a block is done by its own thread, and each holds some 60 MB.
+        workers = min(max(pl.thread_pool_size(), 2), MOST_WORKERS)
         with open_text(self.file, self.options.encoding) as stream:
             skip(stream, offset)
-            size = BLOCK_ROWS * self.top.line_bytes
+            size = min(rows, BLOCK_ROWS) * self.top.line_bytes
             size = min(size, self.text_size or size)
             blocks = cut_blocks(stream, self.top.layout, size, self.options.skip_footer)
-            for block, guess in ahead(parse, blocks):
+            for block, guess in ahead(parse, blocks, workers):
                 with at_line(self.label, line):
                     # Parsing ahead assumed that the block starts a record.
                     parsed, result = (
@@ -197,8 +210,8 @@ class DelimitedTable(Table):
 
     def _parse(self, block: Block) -> Parsed:
         layout, parsed = self.top.layout, None
-        is_large = (self.text_size or len(block.data)) >= SMALL_FILE_BYTES
-        if layout.strict or is_large or not block.final:
+        size = self.text_size or (len(block.data) if block.final else SMALL_FILE_BYTES)
+        if layout.strict or size >= SMALL_FILE_BYTES:
             from tabvet.sources.delimited.regular import read_regular
 
             parsed = read_regular(block, layout)
