@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 Numbers = NDArray[Any]
 
 # glibc hands each freed megabyte back to the system, and faults it in again for the next batch,
-# until it has seen one larger block freed.
-np.empty(1 << 24, np.uint8)
+# until it has seen one larger block freed. It heeds none over 32 MB.
+np.empty(30 << 20, np.uint8)
 
 
 def numbers_of(values: pl.Series) -> Numbers:

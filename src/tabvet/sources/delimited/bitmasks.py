@@ -3,14 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+import tabvet.analytics.arrays  # noqa: F401  (has glibc keep each block's arrays for reuse)
+
 # 64 bytes to a word, the first in the lowest bit.
 Bits = NDArray[np.uint64]
 
 _CACHE_BYTES = 1 << 20
-
-# Once glibc has freed a buffer this large, it keeps smaller ones for reuse. Otherwise it hands each
-# block's arrays back to the system, and a tenth of the time goes into page faults.
-np.empty(30 << 20, np.uint8)
 
 
 def marks(text: bytes, sought: bytes) -> dict[int, Bits]:
