@@ -1,6 +1,7 @@
 """Large columns take shorter ways to their facts. Each must arrive where the plain way does."""
 
 from collections import Counter
+from datetime import date, datetime
 
 import numpy as np
 import polars as pl
@@ -116,3 +117,33 @@ def test_rows_that_share_a_hash_are_compared(monkeypatch, last, repeated):
     monkeypatch.setattr(duplicates, "fingerprint", lambda cells: cells[0].abs().hash())
     frame = pl.DataFrame({"id": [*range(120_000), last]})
     assert tabvet.profile(frame).duplicates.count == repeated
+
+
+@pytest.mark.parametrize("spread", [50, 10**6])
+@pytest.mark.parametrize(
+    ("least", "dtype"),
+    [(2**63 - 10**6, pl.Int64), (-(2**63), pl.Int64), (2**63, pl.UInt64), (10**21, pl.Decimal(38))],
+)
+def test_large_numbers_that_lie_close_keep_their_spread(least, dtype, spread):
+    offsets = np.random.default_rng(10).integers(0, spread, 200_000)
+    values = pl.Series(offsets).cast(dtype) + pl.Series([least], dtype=dtype)
+    found = tabvet.profile(values.to_frame("x"))["x"]
+    assert found.std == pytest.approx(offsets.std(ddof=1), rel=1e-9)
+    assert found.mean == pytest.approx(least + offsets.mean(), rel=1e-15)
+
+
+def test_an_estimated_quantile_of_integers_is_not_rounded_past_the_greatest():
+    rows = np.arange(ROWS)
+    found = tabvet.profile(pl.DataFrame({"x": np.where(rows % 10, rows, 2**63 - 1)}))["x"]
+    assert (found.quantiles["0.99"], found.quantiles_method) == (found.max, "quantile_digest")
+
+
+@pytest.mark.parametrize("rows", [10, 200_000])
+@pytest.mark.parametrize(
+    ("dtype", "end", "last"),
+    [(pl.Date, 2_932_897, date.max), (pl.Datetime("us"), 253_402_300_800 * 10**6, datetime.max)],
+)
+def test_dates_off_the_calendar_are_invalid(rows, dtype, end, last):
+    ticks = pl.Series([*range(rows), None, end - 1, end, -end])
+    found = tabvet.profile(ticks.cast(dtype).to_frame("x"))["x"]
+    assert (found.count, found.missing, found.invalid, found.max) == (rows + 1, 1, 2, last)

@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import cache, lru_cache, partial
 from itertools import pairwise
 from math import ceil, inf, nextafter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import polars as pl
 
@@ -27,6 +27,8 @@ NUMPY_SORTS = (pl.Int64, pl.Float64, pl.Date, pl.Datetime)
 _FEW = 100_000
 _CACHED = 1 << 18
 _WORTH_IMPORTING_NUMPY = 15_000
+_FIRST_DAY, _END_DAY = -719_162, 2_932_897  # of the years 1 and 10000, counted from 1970
+_TICKS_A_DAY = {"ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
 _VALUE, _COUNT = pl.col("value"), pl.col("count")
 
 
@@ -148,6 +150,18 @@ def as_floats(values: pl.Series) -> pl.Series:
     elif values.dtype == pl.Time:
         values = values.to_physical() // 1_000_000_000
     return (values.to_physical() if values.dtype == pl.Date else values).cast(pl.Float64)
+
+
+def on_calendar(values: pl.Series) -> pl.Series:
+    """Null for dates and datetimes outside the years 1 to 9999, which Python cannot hold."""
+    if values.dtype not in (pl.Date, pl.Datetime):
+        return values
+    day = 1 if values.dtype == pl.Date else _TICKS_A_DAY[cast(pl.Datetime, values.dtype).time_unit]
+    ticks: Any = values.to_physical()
+    first, end = _FIRST_DAY * day, _END_DAY * day
+    if not ticks.count() or (first <= ticks.min() and ticks.max() < end):
+        return values
+    return values.set(~ticks.is_between(first, end, "left").fill_null(True), None)
 
 
 class Threshold(NamedTuple):

@@ -156,11 +156,10 @@ class QuantileDigest:
         self._levels[depth] = points
 
     def ranking(self) -> Ranking:
-        """Of the values' places on the number line."""
         nothing = [(np.empty(0), np.empty(0, np.int64))]
         numbers, weights = _merged([*self._levels.values()] or nothing)
-        places = as_floats(pl.Series(numbers).cast(self._dtype))
-        return Ranking.of(pl.DataFrame({"value": places, "count": weights}))
+        values = pl.Series(numbers).cast(self._dtype)
+        return Ranking.of(pl.DataFrame({"value": values, "count": weights}))
 
 
 @lru_cache(64)

@@ -22,6 +22,7 @@ from tabvet.profiling import shapes
 from tabvet.profiling.facts import SHAPES, Depth, Facts, Lengths, marks
 
 _SAMPLED_TEXTS = 4000
+_NARROW = 10_000
 
 
 class Survey(ValueFold[Facts]):
@@ -61,6 +62,7 @@ class _Surveyor:
 
     def add(self, columns: Sequence[pl.Series], counts: pl.Series | None = None) -> None:
         facts, (stored, cells, values) = self._facts, columns
+        values = exact.on_calendar(values)
         if cells.has_nulls():
             facts.missing += total(cells.is_null(), counts)
         if self._may_be_nan and cells.null_count() > stored.null_count():
@@ -100,6 +102,7 @@ class _Values:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
         self.rows, self._mean, self._squares = 0, 0.0, 0.0
+        self._origin: Any = 0  # the mean is measured from here
 
     def observe(self, values: pl.Series, counts: pl.Series | None, /) -> None:
         facts = self.facts
@@ -116,19 +119,24 @@ class _Values:
         facts.most = most if facts.most is None else max(facts.most, most)
         rows = len(values) if counts is None else int(counts.sum())
         if facts.type.is_number:
-            self._add_numbers(exact.as_floats(values), counts, rows, least)
+            self._add_numbers(values, counts, rows, least, most)
         self.rows += rows
 
     def _add_numbers(
-        self, line: pl.Series, counts: pl.Series | None, rows: int, least: Any
+        self, values: pl.Series, counts: pl.Series | None, rows: int, least: Any, most: Any
     ) -> None:
+        line, origin = exact.as_floats(values), 0
         if least <= 0:
             self.facts.zeros += total(line == 0, counts)
             self.facts.negatives += total(line < 0, counts)
+        if abs(least) > (most - least) * _NARROW:  # floats would round away how they differ
+            line, origin = exact.as_floats(values - pl.Series([least], dtype=values.dtype)), least
+        if not self.rows:
+            self._origin = origin
         mean = total(line, counts) / rows
         apart = line - mean
         # Chan's update, which stays accurate where a sum of squares would cancel.
-        step, share = mean - self._mean, rows / (self.rows + rows)
+        step, share = float(origin - self._origin) + mean - self._mean, rows / (self.rows + rows)
         self._squares += total(apart * apart, counts) + step * (step * self.rows * share)
         self._mean += step * share
 
@@ -141,9 +149,9 @@ class _Values:
             return
         facts.span = low, high = float(facts.least), float(facts.most)
         if math.isfinite(self._mean):
-            facts.mean = min(max(self._mean, low), high)
+            facts.mean = min(max(float(self._origin) + self._mean, low), high)
         if self.rows > 1 and math.isfinite(self._squares):
-            facts.std = math.sqrt(self._squares / (self.rows - 1)) if low < high else 0.0
+            facts.std = math.sqrt(self._squares / (self.rows - 1))
 
 
 class _Texts(_Values):
