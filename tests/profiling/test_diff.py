@@ -147,3 +147,35 @@ def test_integers_of_different_widths_are_paired_and_compared():
     for a, b in ((narrow, wide), (wide, narrow)):
         found = tabvet.diff(a, b, key="id").rows
         assert (found.unchanged, found.changed, found.added, found.removed) == (3, 1, 0, 0)
+
+
+def changes_between(before, after):
+    frames = (pl.DataFrame({"k": range(len(cells)), "v": cells}) for cells in (before, after))
+    return tabvet.diff(*frames, key="k").rows
+
+
+@pytest.mark.parametrize(
+    ("values", "stored"),
+    [
+        (pl.Series([1, 2, None]).cast(pl.Duration("ms")), pl.Duration("ns")),
+        (pl.Series([[1, 2], [3, None], None]), pl.Array(pl.Int32, 2)),
+        (
+            pl.Series([{"a": 0.5, "b": ["x"]}, {"a": None, "b": []}, None]),
+            pl.Struct({"a": pl.Float32, "b": pl.List(pl.Categorical)}),
+        ),
+    ],
+)
+def test_nested_values_are_equal_however_they_are_stored(values, stored):
+    assert changes_between(values, values.cast(stored)).changed == 0
+    assert changes_between(values, values.cast(stored)[[1, 0, 2]]).changed == 2
+
+
+def test_a_nested_value_differs_from_a_plain_one():
+    lists, numbers = pl.Series([[1], None]), pl.Series([1, None])
+    assert changes_between(lists, numbers).changed == changes_between(numbers, lists).changed == 1
+
+
+def test_a_date_off_the_calendar_is_a_change():
+    before, after = (pl.Series([0, days]).cast(pl.Date) for days in (1, 5_000_000))
+    [example] = changes_between(before, after).examples
+    assert example.cells == {"v": ("1970-01-02", "(off the calendar)")}

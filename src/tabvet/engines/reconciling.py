@@ -15,6 +15,7 @@ from typing import Any, Literal, NamedTuple
 import polars as pl
 from msgspec import Struct, structs
 
+from tabvet.analytics.exact import on_calendar
 from tabvet.analytics.spill import MEMORY_BYTES, Spool, partitioned
 from tabvet.analytics.suspects import fingerprint
 from tabvet.engines.local.evaluating import Evaluator
@@ -160,6 +161,10 @@ def _compared(pair: Pair, slot: str) -> _Compared:
             before, after = build.unify(before, after)
         except ContractError:  # a number against a text, say: compare them as written
             before, after = (functions.text(column.cell) for column in pair)
+    else:  # a nested value is held as the text of its hash, and so what it meets must be a text
+        before, after = (
+            v if v.type in (OTHER, NULL) else functions.text(v) for v in (before, after)
+        )
     secret = any(column.spelling.sensitive for column in pair)
     return _Compared(pair[1].name, slot, (before, after), secret)
 
@@ -206,10 +211,27 @@ def _deal(
 def _held(value: Expr, computed: Mapping[Expr, str]) -> pl.Expr:
     column = to_polars(value, computed)
     if value.type == OTHER:
-        return pl.when(column.is_not_null()).then(column.hash().cast(pl.String))
+        hashed = column.map_batches(lambda cells: cells.cast(_plain(cells.dtype)).hash(), pl.UInt64)
+        return pl.when(column.is_not_null()).then(hashed.cast(pl.String))
     if value.type == INT:  # few need 128 bits, so they keep their width
         return column
     return column.cast(pl.String if value.type == NULL else dtype_of(value.type))
+
+
+def _plain(dtype: Any) -> Any:
+    """One type for all the ways to store the same nested values, so that they hash alike."""
+    match dtype:
+        case pl.List() | pl.Array():
+            return pl.List(_plain(dtype.inner))
+        case pl.Struct():
+            return pl.Struct({field.name: _plain(field.dtype) for field in dtype.fields})
+        case pl.Categorical() | pl.Enum():
+            return pl.String
+        case pl.Duration():
+            return pl.Duration("us")
+        case pl.Datetime():
+            return pl.Datetime("us", dtype.time_zone and "UTC")
+    return pl.Int128 if dtype.is_integer() else pl.Float64 if dtype.is_float() else dtype
 
 
 def _widest(compared: _Compared) -> pl.Expr:
@@ -300,7 +322,7 @@ class _Judge:
                 row_before=row[ROW] if numbered[0] else None,
                 row_after=row[ROW + _AFTER] if numbered[1] else None,
             )
-            for row in self._first[0].iter_rows(named=True)
+            for row in _as_dicts(self._first[0])
         )
         return RowChanges(
             key=tuple(dict.fromkeys(each.name for each in self._keys)),
@@ -326,6 +348,13 @@ def _differs(cell: _Compared, tolerance: Tolerance) -> pl.Expr:
 def _in_turns(rows: pl.DataFrame, by: Sequence[str]) -> pl.DataFrame:
     """Number the rows that agree in `by`, so that the first pairs with the first, and so on."""
     return rows.with_columns(pl.int_range(pl.len()).over(by).alias(_TURN))
+
+
+def _as_dicts(rows: pl.DataFrame) -> Iterator[dict[str, Any]]:
+    held = pl.DataFrame([on_calendar(column) for column in rows])
+    for at, row in enumerate(held.iter_rows(named=True)):
+        lost = (name for name in row if row[name] is None and rows[name].is_not_null()[at])
+        yield row | dict.fromkeys(lost, "(off the calendar)")
 
 
 def _shown(
