@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import UTC, date, datetime
 
 import polars as pl
 import pytest
@@ -34,6 +34,15 @@ def test_repeated_rows_and_keys_on_every_source(stored):
         ({"a": "x", "b": "1"}, 3),
         ({"a": None, "b": "2"}, 2),
     ]
+
+
+def test_the_parts_of_a_key_are_compared_as_values(stored):
+    twice_half_past_two = [datetime(2023, 10, 29, hour, 30, tzinfo=UTC) for hour in (0, 1)]
+    data = stored(pl.DataFrame({"n": 1, "zero": [0.0, -0.0], "at": twice_half_past_two}))
+    columns = {"at": {"type": "datetime", "timezone": "Europe/Paris"}}
+    terms = {"version": 1, "tables": {"t": {"columns": columns}}}
+    for part, repeated in (("zero", 1), ("at", 0)):
+        assert tabvet.profile(data, terms, table="t", key=["n", part]).duplicates.count == repeated
 
 
 def test_keys_repeat_across_parts_and_at_most_a_thousand_are_listed():

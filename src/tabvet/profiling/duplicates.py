@@ -14,7 +14,7 @@ from tabvet.expr.columns import Column
 from tabvet.expr.to_polars import col, to_polars
 from tabvet.expr.tree import Expr
 from tabvet.model.errors import MeasureError
-from tabvet.model.types import TEXT
+from tabvet.model.types import REAL, TEXT, WALL_CLOCK
 from tabvet.model.values import spell
 from tabvet.profiling.results import Duplicates, RepeatedKey
 from tabvet.sources.lazy import reading
@@ -148,11 +148,20 @@ def _joined(values: Sequence[Expr]) -> Expr:
     """One text for a key of several parts, which any engine can count."""
     parts: list[Expr | str] = []
     for value in values:
-        text = functions.text(value)
+        text = _faithful_text(value)
         for mark, escaped in _ESCAPES.items() if value.type.kind == "text" else ():
             text = functions.replace(text, mark, escaped)
         parts += [_BETWEEN, build.coalesce(text, _NOTHING)]
     return functions.concat(*parts[1:])
+
+
+def _faithful_text(value: Expr) -> Expr:
+    """The same text exactly where the values are equal."""
+    if value.type == REAL:  # -0.0 is 0.0
+        value = build.if_(build.eq(value, 0), 0.0, value)
+    elif value.type.zone:  # its own clock shows an hour twice in autumn
+        value = build.call("to_local", WALL_CLOCK, value, options=("UTC",))
+    return functions.text(value)
 
 
 def _split(joined: str) -> list[str | None]:
