@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from tabvet.checking.run import Checked
-from tabvet.model.values import spell
-from tabvet.sources.table import ROW
+from tabvet.sources.table import ROW, spelt_rows
 
 
 def whole_rows(
@@ -29,7 +28,4 @@ def whole_rows(
     names = [name for name in scope.table.schema if name in shown]
     scope.table.require_unchanged()
     picked = scope.table.pick(pl.Series(sorted(rows), dtype=pl.get_index_type()), names)
-    return {
-        row[ROW]: {name: None if row[name] is None else spell(row[name]) for name in names}
-        for row in picked.iter_rows(named=True)
-    }
+    return {row[ROW]: {name: row[name] for name in names} for row in spelt_rows(picked, names)}

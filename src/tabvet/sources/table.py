@@ -3,9 +3,9 @@
 import codecs
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 from msgspec import Struct
@@ -14,6 +14,7 @@ from tabvet.expr.to_polars import col, dtype_of
 from tabvet.expr.tree import Expr
 from tabvet.model.threads import ahead
 from tabvet.model.types import Type, TypeName
+from tabvet.model.values import spell
 from tabvet.sources.options import CsvOptions
 from tabvet.sources.resources import Resource
 
@@ -22,6 +23,8 @@ R = TypeVar("R")
 # Columns that locate each row. ROW is always there; the others where the source has them.
 ROW, LINE, FILE = "__tabvet_row", "__tabvet_line", "__tabvet_file"
 LOCATION = (ROW, LINE, FILE)
+
+_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 
 MAX_RECORD_BYTES = 16 << 20
 MAX_COLUMNS = 16_384
@@ -213,3 +216,26 @@ def with_location(rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
     """Only these columns, and whichever location columns there are."""
     present = set(rows.columns)
     return pl.DataFrame([rows[name] for name in (*LOCATION, *columns) if name in present])
+
+
+def spelt_rows(rows: pl.DataFrame, columns: Sequence[str]) -> list[dict[str, Any]]:
+    """The rows, with the cells of these columns as text."""
+    # Unnamed, since a series looks its own name up, and `*` would be a pattern.
+    cells = [(spelt if c.name in columns else pl.Series.to_list)(c.alias("")) for c in rows]
+    return [dict(zip(rows.columns, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
+def spelt(values: pl.Series) -> list[str | None]:
+    """Each value as text, even a time that lies outside Python's years 1 to 9999."""
+    far = {}
+    if values.dtype in (pl.Date, pl.Datetime("us")):
+        is_far = ~values.cast(pl.Date).to_physical().is_between(_FIRST_DAY, _LAST_DAY)
+        if len(places := is_far.arg_true()):
+            texts = (str(value).replace("T", " ") for value in values[places].to_numpy())
+            far, values = (
+                dict(zip(places, texts, strict=True)),
+                values.clone().scatter(places, None),
+            )
+    return [
+        far.get(at) if value is None else spell(value) for at, value in enumerate(values.to_list())
+    ]

@@ -1,5 +1,6 @@
 """Planning and running the passes over a local table."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -144,6 +145,10 @@ class LocalEngine:
             raise MeasureError(
                 "a number grew past 38 digits" if too_large else f"Polars failed: {cause}"
             ) from None
+        except (ValueError, OverflowError) as error:
+            if not re.search("(year .*|date value.*) out of range|must have magnitude", str(error)):
+                raise
+            raise MeasureError("a date or time lies outside the years 1 to 9999") from None
 
 
 def _suspects(watch: KeyWatch) -> Answers:

@@ -6,6 +6,7 @@ null count and extremes then say so, as a Parquet footer would, and no row has t
 
 import operator
 from collections.abc import Callable, Sequence
+from datetime import date
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -61,7 +62,7 @@ class Judge:
     def verdicts(self, rows: pl.DataFrame) -> list[Verdicts]:
         """For each condition, in order."""
         nulls = dict(zip(rows.columns, rows.null_count().row(0), strict=True))
-        extreme = cache(lambda name, which: which(rows.get_column(name)))
+        extreme = cache(lambda name, which: which(_as_numbers(rows.get_column(name))))
         found: dict[Expr, Verdicts] = {
             # Unnamed, since a series looks its own name up, and `*` would be a pattern.
             holds: rows[name].alias("")
@@ -86,6 +87,11 @@ class Judge:
         return self._expressions[holds]
 
 
+def _as_numbers(values: pl.Series) -> pl.Series:
+    """Dates as days since 1970, since Python has none past the year 9999."""
+    return values.alias("").cast(pl.Int32) if values.dtype == pl.Date else values
+
+
 def _screen(holds: Expr) -> _Screen | None:
     if value := _present(holds):
         return _Screen(None, value)
@@ -97,7 +103,8 @@ def _screen(holds: Expr) -> _Screen | None:
             # Only a stored real can be NaN, which the extremes leave out.
             orderly = value.type in (INT, DATE) or (value.type == REAL and type(value) is not Field)
             suits = orderly and bound is not None and holds.args[1].type == value.type
-            return _Screen(value, value, ((*_DECIDING[op], bound),)) if suits else None
+            number = (bound - date(1970, 1, 1)).days if type(bound) is date else bound
+            return _Screen(value, value, ((*_DECIDING[op], number),)) if suits else None
         case Call(op="and", args=(left, right)):
             low, high = _screen(left), _screen(right)
             if low and high and low.bounds and high.bounds and low.value == high.value:

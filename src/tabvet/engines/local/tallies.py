@@ -7,8 +7,7 @@ import polars as pl
 
 from tabvet.engines.local.judging import Verdicts
 from tabvet.engines.measures import Example, Failures, Flaws, RowMeasure
-from tabvet.model.values import spell
-from tabvet.sources.table import FILE, LINE, ROW, Batch, Flaw, with_location
+from tabvet.sources.table import FILE, LINE, ROW, Batch, Flaw, spelt_rows, with_location
 
 OTHER_ROW = "__tabvet_other_row"
 
@@ -44,7 +43,8 @@ class Tally:
         if self.on_failing:
             self.on_failing(self.measure, with_location(rows, self.shown)[failing])
         if room:
-            self._first += with_location(rows, self.shown)[failing.head(room)].to_dicts()
+            earliest = with_location(rows, self.shown)[failing.head(room)]
+            self._first += spelt_rows(earliest, self.shown)
 
     def add_failing(self, rows: pl.DataFrame, among: int | None = None) -> None:
         """Rows that all fail, in any order. They may be only the first `among` so many."""
@@ -54,7 +54,7 @@ class Tally:
         if len(self._first) == self.limit:
             rows = rows.filter(pl.col(ROW) < self._first[-1][ROW])
         earliest = with_location(rows, [*self.shown, OTHER_ROW])[rows[ROW].arg_sort()[: self.limit]]
-        merged = sorted(self._first + earliest.to_dicts(), key=lambda row: row[ROW])
+        merged = sorted(self._first + spelt_rows(earliest, self.shown), key=lambda row: row[ROW])
         self._first = merged[: self.limit]
 
     def answer(self, tested: int) -> Failures:
@@ -62,7 +62,7 @@ class Tally:
 
     def _example(self, row: dict[str, Any]) -> Example:
         return Example(
-            values={name: None if row[name] is None else spell(row[name]) for name in self.shown},
+            values={name: row[name] for name in self.shown},
             row=row[ROW],
             line=row.get(LINE),
             file=row.get(FILE),
