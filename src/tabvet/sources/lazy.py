@@ -16,13 +16,14 @@ from tabvet.model import progress, types
 from tabvet.model.errors import SourceError
 from tabvet.model.threads import ahead
 from tabvet.model.types import Type
-from tabvet.sources.table import FILE, LOCATION, ROW, Batch, Table
+from tabvet.sources.table import FILE, LOCATION, ROW, Batch, Table, spelt
 
 R = TypeVar("R")
 
 BATCH_CELLS, BATCH_BYTES = 6_000_000, 64 << 20
 SLICE_BYTES = 64 << 20
 _FEWEST_ROWS, _MOST_ROWS = 2000, 1 << 18
+_QUOTED_VALUES = re.compile(r"(?<= values): .*|(?<=could not parse) `.*`(?= as dtype)")
 
 
 class LazyTable(Table):
@@ -118,7 +119,9 @@ def reading(label: str) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise SourceError(f"cannot read it: {first_line(error)}", where=label) from error
+        # Polars quotes the values that it fails on, and those may be sensitive.
+        cause = _QUOTED_VALUES.sub("", first_line(error))
+        raise SourceError(f"cannot read it: {cause}", where=label) from None
 
 
 def first_line(error: BaseException) -> str:
@@ -134,7 +137,7 @@ def type_of(dtype: pl.DataType) -> Type:
         return types.INSTANT if dtype.time_zone else types.WALL_CLOCK
     if dtype.is_numeric():
         return types.INT if dtype.is_integer() else types.REAL
-    if isinstance(dtype, pl.String | pl.Categorical | pl.Enum):
+    if isinstance(dtype, pl.String | pl.Categorical | pl.Enum | pl.Object):
         return types.TEXT
     plain = {pl.Boolean: types.BOOL, pl.Date: types.DATE, pl.Time: types.TIME, pl.Null: types.NULL}
     return plain.get(dtype.base_type(), types.OTHER)
@@ -149,6 +152,8 @@ def normalised(frame: pl.LazyFrame, dtypes: pl.Schema) -> pl.LazyFrame:
 def _normal(column: pl.Expr, dtype: pl.DataType) -> pl.Expr | None:
     if isinstance(dtype, pl.Categorical | pl.Enum):
         return column.cast(pl.String)
+    if dtype == pl.Object:  # which Polars cannot compare
+        return column.map_batches(_as_text, pl.String, is_elementwise=True)
     if dtype.is_integer() and dtype not in (pl.Int64, pl.Int128):
         return column.cast(pl.Int128 if dtype in (pl.UInt64, pl.UInt128) else pl.Int64)
     if dtype.is_float() and dtype != pl.Float64:
@@ -159,3 +164,7 @@ def _normal(column: pl.Expr, dtype: pl.DataType) -> pl.Expr | None:
             column = column.dt.convert_time_zone(types.UTC).dt.replace_time_zone(None)
         return column.cast(pl.Datetime("us")) if dtype.time_unit == "ms" else column
     return None
+
+
+def _as_text(objects: pl.Series) -> pl.Series:
+    return pl.Series(spelt(objects), dtype=pl.String)
