@@ -1,7 +1,7 @@
 """Polars, pandas and Arrow frames."""
 
 import sys
-from datetime import datetime
+from datetime import datetime, time
 from typing import Any
 from uuid import UUID
 
@@ -71,22 +71,36 @@ def _pandas_column(values: Any) -> pl.Series:
         values = values.astype(object)
     # Arrow would coerce some mixtures: a date among timestamps, or a huge int among floats.
     forms = _forms(values) if values.dtype == object else set()
-    spelt = isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype) or (UUID, False) in forms
+    if len(forms) == 1 and next(iter(forms))[0] in (pd.Timestamp, pd.Timedelta):
+        values = values.infer_objects()  # as objects, they would lose their nanoseconds
+    lossy = {(UUID, False), (time, False)}  # Arrow would drop a time's zone
+    spelt = isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype) or forms & lossy
     if len(forms) <= 1 and not spelt:
         try:
             return pl.Series(_within_38_digits(pa.array(values, from_pandas=True)))
-        except (pa.ArrowException, OverflowError, TypeError, pl.exceptions.PolarsError):
+        except (
+            pa.ArrowException,
+            OverflowError,
+            TypeError,
+            UnicodeError,
+            pl.exceptions.PolarsError,
+        ):
             pass  # judged by their text, like any other mixture
     cells = zip(values, values.isna(), strict=True)
     return pl.Series(
-        [None if missing else spell(value) for value, missing in cells], dtype=pl.String
+        [None if missing else _text(value) for value, missing in cells], dtype=pl.String
     )
+
+
+def _text(value: object) -> str:
+    """Half a surrogate pair, as a failed decoding leaves, has no UTF-8."""
+    return spell(value).encode(errors="backslashreplace").decode()
 
 
 def _forms(values: Any) -> set[tuple[type, bool]]:
     """The classes of the present objects, each with whether it is a time that has no zone."""
     if len(classes := set(map(type, values.to_numpy()))) > 1:
         classes = set(map(type, values.dropna().to_numpy()))
-    if not any(issubclass(each, datetime) for each in classes):
+    if not any(issubclass(each, datetime | time) for each in classes):
         return {(each, False) for each in classes}
-    return {(type(v), isinstance(v, datetime) and v.tzinfo is None) for v in values.dropna()}
+    return {(type(v), isinstance(v, datetime | time) and v.tzinfo is None) for v in values.dropna()}
