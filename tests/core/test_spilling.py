@@ -11,7 +11,7 @@ from tabvet.analytics import spill, suspects
 
 @pytest.mark.parametrize("format", ["csv", "parquet"])
 def test_a_full_temporary_folder_is_a_clear_error_and_is_left_clean(format, tmp_path, monkeypatch):
-    def full(*arguments):
+    def full(*arguments, **options):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     path = tmp_path / f"t.{format}"
