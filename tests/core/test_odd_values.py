@@ -25,10 +25,13 @@ def checks(data, column, rules=(), **options):
         (pl.Datetime("us"), 2**63 - 1, "294247-01-10 04:00:54.775807"),
     ],
 )
-def test_times_past_the_year_9999_are_judged_and_shown(dtype, far, written, by_column, monkeypatch):
+def test_times_past_the_year_9999_are_judged_and_shown(
+    dtype, far, written, by_column, monkeypatch, tmp_path
+):
     monkeypatch.setattr(engine, "FEWEST_ROWS_BY_COLUMN", 0 if by_column else 10)
     frame = pl.DataFrame({"*": pl.Series([0, far, None, far]).cast(dtype)})
-    found = checks(frame, {"max": "2030-01-01", "unique": True})
+    found = checks(frame, {"max": "2030-01-01", "unique": True}, failed_rows=tmp_path / "f.parquet")
+    assert pl.read_parquet(tmp_path / "f.parquet")["value"].to_list() == [written] * 3
     assert [(each.row, each.value) for each in found["range"].failures] == [
         (2, written),
         (4, written),

@@ -22,7 +22,7 @@ from tabvet.model.types import OTHER
 from tabvet.model.values import spell
 from tabvet.rules.base import OTHER_ROW as OTHER_ROW_PHRASE
 from tabvet.sources.databases.table import DatabaseTable
-from tabvet.sources.table import FILE, LINE, ROW, Table
+from tabvet.sources.table import FILE, LINE, ROW, Table, without_far_times
 
 SCHEMA = pl.Schema(
     {
@@ -188,16 +188,24 @@ def _with_group(group: dict[str, str | None] | None, reason: str) -> str:
 def _written(fields: tuple[Field, ...]) -> pl.Expr:
     if not fields or any(field.is_sensitive for field in fields):
         return pl.lit(None, pl.String)
-    texts = [
-        to_polars(field).map_elements(spell, pl.String)
-        if field.type == OTHER
-        else to_polars(
-            functions.text(structs.replace(field, type=structs.replace(field.type, zone=None)))
-        )
-        for field in fields
-    ]
+    texts = list(map(_text, fields))
     return (
         texts[0]
         if len(texts) == 1
         else pl.concat_str([t.fill_null("") for t in texts], separator=", ")
     )
+
+
+def _text(field: Field) -> pl.Expr:
+    if field.type == OTHER:
+        return to_polars(field).map_elements(spell, pl.String)
+    unzoned = structs.replace(field, type=structs.replace(field.type, zone=None))
+    text = to_polars(functions.text(unzoned))
+
+    def of_times(cells: pl.Series) -> pl.Series:
+        """Polars cannot write the times that some databases store for infinity."""
+        near, far = without_far_times(cells.alias(""))
+        texts = near.to_frame(field.name).select(text.alias("text")).to_series()
+        return texts.scatter(list(far), list(far.values())) if far else texts
+
+    return to_polars(field).map_batches(of_times, pl.String) if field.type.has_date else text

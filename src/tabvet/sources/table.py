@@ -226,16 +226,17 @@ def spelt_rows(rows: pl.DataFrame, columns: Sequence[str]) -> list[dict[str, Any
 
 
 def spelt(values: pl.Series) -> list[str | None]:
-    """Each value as text, even a time that lies outside Python's years 1 to 9999."""
-    far = {}
-    if values.dtype in (pl.Date, pl.Datetime("us")):
-        is_far = ~values.cast(pl.Date).to_physical().is_between(_FIRST_DAY, _LAST_DAY)
-        if len(places := is_far.arg_true()):
-            texts = (str(value).replace("T", " ") for value in values[places].to_numpy())
-            far, values = (
-                dict(zip(places, texts, strict=True)),
-                values.clone().scatter(places, None),
-            )
-    return [
-        far.get(at) if value is None else spell(value) for at, value in enumerate(values.to_list())
-    ]
+    """Each value as text."""
+    near, far = without_far_times(values)
+    return [far.get(at) if v is None else spell(v) for at, v in enumerate(near.to_list())]
+
+
+def without_far_times(values: pl.Series) -> tuple[pl.Series, dict[int, str]]:
+    """Nulls for the times outside Python's years 1 to 9999, and their texts by position."""
+    if values.dtype not in (pl.Date, pl.Datetime("us")):
+        return values, {}
+    places = (~values.cast(pl.Date).to_physical().is_between(_FIRST_DAY, _LAST_DAY)).arg_true()
+    if places.is_empty():
+        return values, {}
+    texts = (str(value).replace("T", " ") for value in values[places].to_numpy())
+    return values.clone().scatter(places, None), dict(zip(places, texts, strict=True))
