@@ -286,3 +286,9 @@ def test_a_database_is_inferred_table_by_table(cli):
     assert tables["a"]["source"] == {"url": "shop.db", "table": "a"}
     assert list(tables) == ["a", "b"]
     assert cli("check").exit_code == 0
+
+
+def test_suggestions_pass_over_dates_that_python_cannot_hold():
+    days = pl.Series([4_000_000, *range(99)]).cast(pl.Date)
+    contract = tabvet.infer(pl.DataFrame({"id": range(100), "day": days}), suggest=True)
+    assert contract.to_dict()["tables"]["data"]["columns"]["id"]["unique"]

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
+import polars as pl
+
 from tabvet.engines.measures import Failing, Frequencies, Repeats, Study, ask
 from tabvet.expr import build, functions
 from tabvet.expr.columns import Column
@@ -34,7 +36,7 @@ def suggestion_studies(
 ) -> list[Study[dict[str, Any]]]:
     sample = table.head(_SAMPLE_ROWS)
     return [
-        _suggest(column, sample[column.name].alias("").drop_nulls().to_list(), rows, first=not at)
+        _suggest(column, sample[column.name].alias("").drop_nulls(), rows, first=not at)
         for at, column in enumerate(columns)
     ]
 
@@ -48,8 +50,8 @@ def suggested_keys(why: str) -> set[str]:
     return {"why"}.union(*keys) if all(keys) else set()
 
 
-def _suggest(column: Column, cells: list[Any], rows: int, *, first: bool) -> Study[dict[str, Any]]:
-    if column.value.type not in (INT, TEXT) or rows < FEWEST_VALUES or not cells:
+def _suggest(column: Column, cells: pl.Series, rows: int, *, first: bool) -> Study[dict[str, Any]]:
+    if column.value.type not in (INT, TEXT) or rows < FEWEST_VALUES or cells.is_empty():
         return {}
     sample = [text for cell in cells if (text := spell(cell)) not in column.spelling.missing]
     found = [(yield from _key(column, sample, rows, first=first))]
