@@ -3,13 +3,14 @@
 import codecs
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import date, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 from msgspec import Struct
 
+from tabvet.analytics.exact import on_calendar
 from tabvet.expr.to_polars import col, dtype_of
 from tabvet.expr.tree import Expr
 from tabvet.model.threads import ahead
@@ -23,8 +24,6 @@ R = TypeVar("R")
 # Columns that locate each row. ROW is always there; the others where the source has them.
 ROW, LINE, FILE = "__tabvet_row", "__tabvet_line", "__tabvet_file"
 LOCATION = (ROW, LINE, FILE)
-
-_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 
 MAX_RECORD_BYTES = 16 << 20
 MAX_COLUMNS = 16_384
@@ -233,10 +232,9 @@ def spelt(values: pl.Series) -> list[str | None]:
 
 def without_far_times(values: pl.Series) -> tuple[pl.Series, dict[int, str]]:
     """Nulls for the times outside Python's years 1 to 9999, and their texts by position."""
-    if values.dtype not in (pl.Date, pl.Datetime("us")):
+    near = on_calendar(values)
+    if near.null_count() == values.null_count():
         return values, {}
-    places = (~values.cast(pl.Date).to_physical().is_between(_FIRST_DAY, _LAST_DAY)).arg_true()
-    if places.is_empty():
-        return values, {}
+    places = (near.is_null() & values.is_not_null()).arg_true()
     texts = (str(value).replace("T", " ") for value in values[places].to_numpy())
-    return values.clone().scatter(places, None), dict(zip(places, texts, strict=True))
+    return near, dict(zip(places, texts, strict=True))
