@@ -1,24 +1,19 @@
 """Tables that Polars can scan by itself, and how its types map to ours."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 from math import ceil
-from typing import TypeVar
 
 import polars as pl
 
 from tabvet import analytics
-from tabvet.analytics.streaming import detached
 from tabvet.expr.to_polars import col
 from tabvet.model import progress, types
 from tabvet.model.errors import SourceError
-from tabvet.model.threads import ahead
 from tabvet.model.types import Type
 from tabvet.sources.table import FILE, LOCATION, ROW, Batch, Table, spelt
-
-R = TypeVar("R")
 
 BATCH_CELLS, BATCH_BYTES = 6_000_000, 64 << 20
 SLICE_BYTES = 64 << 20
@@ -28,6 +23,8 @@ _QUOTED_VALUES = re.compile(r"(?<= values): .*|(?<=could not parse) `.*`(?= as d
 
 class LazyTable(Table):
     """A LazyFrame as a table. `cheap` says that scanning single columns repeatedly costs little."""
+
+    batches_ahead = 1  # each keeps the whole slice that it was read in
 
     def __init__(self, frame: pl.LazyFrame, label: str, kind: str, *, cheap: bool) -> None:
         self.label, self.kind, self._cheap = label, kind, cheap
@@ -59,18 +56,6 @@ class LazyTable(Table):
         self, keep: pl.Expr, needed: Sequence[str], columns: Sequence[str]
     ) -> Iterator[Batch]:
         return self._batches(self._frame.filter(keep), columns, in_slices=False)
-
-    def worked(
-        self, columns: Sequence[str], work: Callable[[pl.DataFrame], R]
-    ) -> Iterator[tuple[Batch, R]]:
-        """Only one batch runs ahead, since each keeps the whole slice that it was read in."""
-        for batch, result in ahead(lambda batch: work(batch.rows), self.batches(columns), held=1):
-            yield batch, result.result()
-
-    def pick(self, rows: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
-        wanted = pl.col(ROW).is_in(rows.implode())
-        found = (batch.rows.filter(wanted) for batch in self.batches(columns))
-        return pl.concat(pl.DataFrame([*map(detached, some)]) for some in found)
 
     def _batches(
         self, frame: pl.LazyFrame, columns: Sequence[str], *, in_slices: bool

@@ -11,6 +11,7 @@ import polars as pl
 from msgspec import Struct
 
 from tabvet.analytics.exact import on_calendar
+from tabvet.analytics.streaming import detached
 from tabvet.expr.to_polars import col, dtype_of
 from tabvet.expr.tree import Expr
 from tabvet.model.threads import ahead
@@ -84,6 +85,7 @@ class Table(ABC):
     modified: datetime | None = None  # when the newest of them was written
     # For columns kept as text only to keep them as written: the type that the source gives them.
     implied_types: Mapping[str, TypeName] = {}
+    batches_ahead = 2  # in `worked`
     sheets: Sequence[str] = ()  # where none was named: the sheet that was read, and the others
     sheet_rows: Sequence[int] = ()  # in a workbook: each row's number as its sheet shows it
 
@@ -95,7 +97,9 @@ class Table(ABC):
         self, columns: Sequence[str], work: Callable[[pl.DataFrame], R]
     ) -> Iterator[tuple[Batch, R]]:
         """Each batch, with what `work` makes of its columns. That runs ahead, on other threads."""
-        for batch, result in ahead(lambda batch: work(batch.rows), self.batches(columns)):
+        for batch, result in ahead(
+            lambda batch: work(batch.rows), self.batches(columns), held=self.batches_ahead
+        ):
             yield batch, result.result()
 
     @property
@@ -161,7 +165,8 @@ class Table(ABC):
     def pick(self, rows: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
         """The rows with these ascending numbers, with their location. For `repeatable` tables."""
         wanted = pl.col(ROW).is_in(rows.implode())
-        return pl.concat(batch.rows.filter(wanted) for batch in self.batches(columns))
+        found = (batch.rows.filter(wanted) for batch in self.batches(columns))
+        return pl.concat(pl.DataFrame([*map(detached, some)]) for some in found)
 
     def scan(self) -> pl.LazyFrame:
         """The well-formed rows, as stored: a text file's columns are text."""
