@@ -43,6 +43,12 @@ def test_fixed_patterns_match_as_the_regex_engine_says():
     assert simple > 150
 
 
+def test_a_very_wide_pattern_is_left_to_the_regex_engine():
+    assert as_mask("a{64}") and not as_mask("a{64}b")
+    cells = pl.Series(["a" * 64 + "b", "a"])
+    assert polars_parsing.matcher("a{64}b").parse(cells).to_list() == [True, False]
+
+
 def parser_of(type):
     return polars_parsing.parser_for(Call(type, f"parse_{type.kind}", (Field(TEXT, "cell"),)))
 

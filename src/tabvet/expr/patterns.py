@@ -21,6 +21,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 
+_WIDEST_MASK = 64  # every cell is padded to it, however short
 _FIXED_PIECE = re.compile(
     r"""(?: (?P<plain>[\w !"#%&',/:;<=>@`~-]) | \\(?P<escaped>[-.+*?()|\[\]{}^$\\/])
           | \[(?P<low>[0-9A-Za-z])-(?P<high>[0-9A-Za-z])\] )
@@ -40,14 +41,12 @@ def as_mask(pattern: str) -> Mask | None:
     """A portable pattern such as `[A-Z]{2}-[0-9]{4}`, if it is that simple."""
     bare, at, lowest, highest = pattern.removeprefix("^"), 0, "", ""
     while piece := _FIXED_PIECE.match(bare, at):
-        literal, times, at = (
-            piece["plain"] or piece["escaped"],
-            int(piece["times"] or 1),
-            piece.end(),
-        )
+        literal, times = piece["plain"] or piece["escaped"], int(piece["times"] or 1)
+        at = piece.end()
         lowest += (literal or piece["low"]) * times
         highest += (literal or piece["high"]) * times
-    return Mask(lowest.encode(), highest.encode()) if lowest and bare[at:] in ("", "$") else None
+    suits = 0 < len(lowest) <= _WIDEST_MASK and bare[at:] in ("", "$")
+    return Mask(lowest.encode(), highest.encode()) if suits else None
 
 
 @lru_cache(maxsize=1024)
